@@ -1,0 +1,44 @@
+"""What all benchmarks share: the data, the clock, the peers' environments and the printout."""
+
+import os
+import subprocess
+import time
+import venv
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("MICROTALLY_TEST_DATA", ROOT.parent / "shared" / "data"))
+ENVIRONMENTS = Path(__file__).parent / ".environments"
+
+
+def cpu_seconds(work, repeats=3):
+    """The least processor time of `repeats` runs on one thread, after one to warm up."""
+    times = []
+    with threadpool_limits(1):
+        for _ in range(repeats + 1):
+            start = time.process_time()
+            work()
+            times.append(time.process_time() - start)
+    return min(times[1:])
+
+
+def peer_python(name, *requirements):
+    """The interpreter of an environment of a peer's own, made on first use."""
+    home = ENVIRONMENTS / name
+    python = home / ("Scripts" if os.name == "nt" else "bin") / "python"
+    ready = home / "ready"
+    if not ready.exists():
+        venv.create(home, with_pip=True, clear=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *requirements], check=True)
+        ready.touch()
+    return python
+
+
+def print_table(title, header, rows):
+    """Print rows as a Markdown table; floats get three decimals."""
+    print(f"\n### {title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        cells = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
+        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,1 @@
+"""Microtally without its screens: microscope images in, abnormal fractions out."""

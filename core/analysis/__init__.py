@@ -1,0 +1,1 @@
+"""The one path from image files to sample results; training; model files."""

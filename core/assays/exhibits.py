@@ -1,0 +1,80 @@
+"""Charts, tables and pictures as plain data, which screens and the PDF each draw their own way."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from core.records import Array
+
+HISTOGRAM_BINS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One set of points. A series named after a class is drawn in that class's colour."""
+
+    name: str
+    x: Array
+    y: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """`steps` draws histograms: its x are bin edges, one more than its y."""
+
+    title: str
+    kind: Literal["points", "lines", "steps"]
+    x_title: str
+    y_title: str
+    series: tuple[Series, ...]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are finished text."""
+
+    title: str
+    header: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    caption: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """`pixels` is uint8, grey (height, width) or RGB (height, width, 3); it is drawn enlarged."""
+
+    pixels: Array
+    caption: str
+
+
+@dataclass(frozen=True)
+class Pictures:
+    title: str
+    pictures: tuple[Picture, ...]
+    caption: str = ""
+
+
+Exhibit: TypeAlias = Chart | Table | Pictures
+
+
+def histogram(objects: pd.DataFrame, column: str, title: str, x_title: str) -> Chart:
+    """The spread of one column of the objects' table, class by class."""
+    known = objects.dropna(subset=column)
+    edges = np.histogram_bin_edges(known[column], HISTOGRAM_BINS)
+    series = tuple(
+        Series(str(name), edges, np.histogram(rows[column], edges)[0])
+        for name, rows in known.groupby("class")
+    )
+    return Chart(title, "steps", x_title, "Objects", series)
+
+
+def scatter(objects: pd.DataFrame, x: str, y: str, title: str, x_title: str, y_title: str) -> Chart:
+    """Two columns of the objects' table against each other, class by class."""
+    series = tuple(
+        Series(str(name), rows[x].to_numpy(), rows[y].to_numpy())
+        for name, rows in objects.dropna(subset=[x, y]).groupby("class")
+    )
+    return Chart(title, "points", x_title, y_title, series)

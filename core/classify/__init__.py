@@ -1,0 +1,1 @@
+"""Classifiers, with scikit-learn's estimator interface, and their validation."""

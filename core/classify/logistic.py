@@ -1,0 +1,40 @@
+"""Logistic regression on all of an assay's measures."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from core.classify.base import Classifier
+from core.records import Array
+
+#: Measures are clipped at this many deviations, so that one wild value decides nothing.
+CLIP_DEVIATIONS = 4.0
+
+
+class MeasuresLogistic(Classifier):
+    """Multinomial logistic regression on standardised measures, with inverse penalty `C`."""
+
+    shapes = {
+        "centre_": ("features",),
+        "scale_": ("features",),
+        "weights_": ("classes", "features"),
+        "offsets_": ("classes",),
+    }
+
+    def __init__(self, C: float = 0.3) -> None:
+        self.C = C
+
+    def _fit(self, X: Array, y: Array) -> None:
+        self.centre_ = X.mean(axis=0, dtype=float)
+        deviation = X.std(axis=0, dtype=float)
+        self.scale_ = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+        fitted = LogisticRegression(C=self.C, max_iter=2000).fit(self._standardised(X), y)
+        self.weights_, self.offsets_ = fitted.coef_, fitted.intercept_
+        if len(self.classes_) == 2:
+            self.weights_ = np.vstack([-self.weights_, self.weights_]) / 2
+            self.offsets_ = np.hstack([-self.offsets_, self.offsets_]) / 2
+
+    def _scores(self, X: Array) -> Array:
+        return self._standardised(X) @ self.weights_.T + self.offsets_
+
+    def _standardised(self, X: Array) -> Array:
+        return np.clip((X - self.centre_) * self.scale_, -CLIP_DEVIATIONS, CLIP_DEVIATIONS)

@@ -1,0 +1,21 @@
+"""Errors whose message is written for the person at the microscope."""
+
+
+class MicrotallyError(Exception):
+    """Something the user can put right. Screens and commands show the message as it is."""
+
+
+class ImageError(MicrotallyError):
+    """One image cannot be analysed. The rest of its batch goes on."""
+
+
+class ModelError(MicrotallyError):
+    """A model file is damaged, foreign, or meant for another job."""
+
+
+class TrainingError(MicrotallyError):
+    """The labels are not enough to learn from."""
+
+
+class Cancelled(Exception):
+    """Raised by a progress callback to stop the work that called it."""

@@ -1,0 +1,1 @@
+"""From class scores and labels to a fraction with an interval."""

@@ -1,0 +1,1 @@
+"""Shape, texture, colour and alignment of outlined objects."""

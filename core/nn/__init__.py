@@ -1,0 +1,1 @@
+"""The layers, losses and optimiser that all the networks share."""

@@ -1,0 +1,89 @@
+"""The few records that several layers share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Role: TypeAlias = Literal["normal", "abnormal", "ignore"]
+ROLES: tuple[Role, ...] = ("normal", "abnormal", "ignore")
+
+#: Told the share done (0 to 1) and what is under way. It may raise `Cancelled`.
+Progress: TypeAlias = Callable[[float, str], None]
+
+GREY = ("grey",)
+RGB = ("red", "green", "blue")
+
+
+def no_progress(done: float, step: str) -> None:
+    """The `Progress` of work that nobody watches."""
+
+
+@dataclass(frozen=True)
+class ObjectClass:
+    """A kind of object. The role `ignore` keeps it out of every fraction's denominator."""
+
+    name: str
+    role: Role
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """One field of view.
+
+    `pixels` is (height, width, channels) in the file's own type and units, so algorithms
+    must not depend on the intensity scale. `notes` tell the user how the file was read.
+    """
+
+    pixels: Array
+    channel_names: tuple[str, ...] = GREY
+    um_per_px: float | None = None
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_array(cls, pixels: Array, um_per_px: float | None = None) -> "Image":
+        """Wrap a (height, width) grey or (height, width, 3) RGB array."""
+        pixels = np.ascontiguousarray(np.atleast_3d(pixels))
+        return cls(pixels, RGB if pixels.shape[2] == 3 else GREY, um_per_px)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    @property
+    def channels(self) -> int:
+        return self.pixels.shape[2]
+
+    @cached_property
+    def grey(self) -> Array:
+        """The mean of the channels: (height, width) float32, in the file's units."""
+        return _channel_mean(self.pixels)
+
+    @cached_property
+    def white(self) -> float:
+        """The level at which the camera saturates: 4,095 for 12-bit data in a 16-bit file."""
+        peak = float(self.pixels.max())
+        if self.pixels.dtype.kind == "f":
+            return max(peak, 1.0)
+        return next(2.0**bits - 1 for bits in (8, 10, 12, 14, 16, 32, 64) if peak < 2**bits)
+
+
+@njit(nogil=True, cache=True)
+def _channel_mean(pixels: Array) -> Array:
+    height, width, channels = pixels.shape
+    flat = pixels.ravel()
+    mean = np.zeros(height * width, np.float32)
+    if channels == 3:  # A constant stride lets the common case vectorise.
+        for i in range(mean.size):
+            red, green, blue = flat[3 * i], flat[3 * i + 1], flat[3 * i + 2]
+            mean[i] = (np.float32(red) + np.float32(green) + np.float32(blue)) / np.float32(3)
+    else:
+        for channel in range(channels):
+            for i in range(mean.size):
+                mean[i] += np.float32(flat[channels * i + channel]) / np.float32(channels)
+    return mean.reshape(height, width)

@@ -1,0 +1,1 @@
+"""The data folder: database, migrations and files named by their content."""
