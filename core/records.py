@@ -44,6 +44,7 @@ class Image:
     channel_names: tuple[str, ...] = GREY
     um_per_px: float | None = None
     notes: tuple[str, ...] = ()
+    generated: bool = False  #: drawn by an example generator, not taken with a microscope
 
     @classmethod
     def from_array(cls, pixels: Array, um_per_px: float | None = None) -> "Image":

@@ -1,0 +1,98 @@
+"""The one path from an image file to its classified objects."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from core.analysis.model import Model
+from core.analysis.observation import crop_labels, observe
+from core.assays.recipe import Assay
+from core.errors import ImageError
+from core.imaging.files import pick_channel, read_image
+from core.measure.regions import measure_regions
+from core.measure.runs import Runs
+from core.records import Array, Image
+
+#: Why an object is not counted, by the code in `ImageResult.exclusions`. Codes are stored.
+EXCLUSIONS = ("", "cut by the edge", "unmeasurable", "no outline")
+INCLUDED, AT_EDGE, UNMEASURABLE, NO_OUTLINE = range(len(EXCLUSIONS))
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How images are analysed. With `crops`, each shows one object near its centre."""
+
+    assay: Assay
+    classifier: Model | None = None
+    crops: bool = False
+    um_per_px: float | None = None  #: overrides the files' own
+    channel: str | None = None
+    #: Measure grey images without classifying them, where they would be refused for lack of colour.
+    allow_grey: bool = False
+
+    def read(self, source: Path | bytes, index: int = 0) -> Image:
+        """An image as this setup sees it."""
+        image = read_image(source, index)
+        if self.channel:
+            image = pick_channel(image, self.channel)
+        return replace(image, um_per_px=self.um_per_px) if self.um_per_px else image
+
+
+@dataclass(frozen=True, eq=False)
+class ImageResult:
+    """The n objects of one image, in the order of their `ids`, which are those of the `mask`."""
+
+    mask: Runs
+    ids: Array
+    boxes: Array  #: (n, 4): top, left, bottom, right
+    exclusions: Array
+    columns: tuple[str, ...]
+    measures: Array  #: (n, columns), starting with x and y; sizes in pixels
+    probabilities: Array  #: (n, classes); NaN if the objects could not be classified
+    conditions: Array  #: (n, conditions), at the classifier's pixel size
+    um_per_px: float | None
+    notes: tuple[str, ...]
+    generated: bool
+
+
+def analyse_image(image: Image, setup: Setup, labels: Array | None = None) -> ImageResult:
+    """Find, measure and classify an image's objects; or those of the label image given."""
+    assay, model = setup.assay, setup.classifier
+    colourless = model is not None and assay.needs_colour and image.channels == 1
+    if model and colourless and not setup.allow_grey:
+        raise ImageError(
+            f"the classifier needs colour: expected {model.card.channels} channels, found 1"
+        )
+    outlined = True
+    if labels is None and setup.crops:
+        labels, outlined = crop_labels(assay, image)
+    elif labels is None:
+        labels = assay.segment(image)
+    regions = measure_regions(labels)
+    observation = observe(assay, image, regions)
+    measures = np.column_stack(
+        [regions.centroids, *(observation.values[name] for name in observation.exported)]
+    )
+    exclusions = np.where(regions.at_edge & (not setup.crops), AT_EDGE, INCLUDED).astype(np.uint8)
+    exclusions[~np.isfinite(measures).all(axis=1)] = UNMEASURABLE
+    if not outlined:
+        exclusions[:], measures[:, 2:] = NO_OUTLINE, np.nan
+
+    probabilities = np.full((len(regions), len(model.card.classes) if model else 0), np.nan)
+    if model and not colourless:
+        observation = observation.at_pixel_size(model.card.um_per_px)
+        probabilities = model.probabilities(observation)
+    return ImageResult(
+        mask=Runs.from_labels(labels),
+        ids=regions.ids,
+        boxes=regions.boxes,
+        exclusions=exclusions,
+        columns=("x", "y", *observation.exported),
+        measures=measures,
+        probabilities=probabilities,
+        conditions=observation.conditions,
+        um_per_px=image.um_per_px,
+        notes=image.notes,
+        generated=image.generated,
+    )

@@ -1,0 +1,112 @@
+"""Held-out scores, their calibration, and an honest choice among classifiers."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.model_selection import StratifiedGroupKFold
+
+from core.classify.base import Classifier
+from core.records import Array
+
+FOLDS = 10
+#: Groups are held out only if this share of the objects has its class in another group too.
+LEAST_LEARNABLE_SHARE = 0.9
+#: The most classifiers that are averaged.
+LARGEST_AVERAGE = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """`of[i]` is object i's fold. `groups` is how many were kept whole: 0 if none were."""
+
+    of: Array
+    groups: int
+
+    @property
+    def tests(self) -> list[Array]:
+        """For each fold, which objects it holds out."""
+        return [self.of == fold for fold in np.unique(self.of)]
+
+
+def make_folds(y: Array, groups: Array | None = None, seed: int = 0) -> Folds:
+    """Up to ten folds with like class mixes, keeping groups whole if enough is left to learn."""
+    if groups is not None:
+        groups = np.unique(groups, return_inverse=True)[1]
+        spanning = [kind for kind in np.unique(y) if len(np.unique(groups[y == kind])) > 1]
+        if len(spanning) > 1 and np.isin(y, spanning).mean() >= LEAST_LEARNABLE_SHARE:
+            count = min(FOLDS, groups.max() + 1, np.bincount(y).max())
+            of = np.zeros(len(y), int)
+            with warnings.catch_warnings(action="ignore"):  # about classes rarer than the folds
+                splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+                for fold, (_, test) in enumerate(splitter.split(y, y, groups)):
+                    of[test] = fold
+            folds = Folds(of, int(groups.max()) + 1)
+            if all(len(np.unique(y[~test])) > 1 for test in folds.tests):
+                return folds
+    # Dealing the objects out class by class gives every fold its share of each.
+    order = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
+    return Folds(np.argsort(order) % FOLDS, 0)
+
+
+def held_out_scores(classifier: Classifier, X: Array, y: Array, test: Array, classes: int) -> Array:
+    """Fit on all but `test` and score `test`. A class that training lacked scores lowest."""
+    seen = classifier.fit(X[~test], y[~test]).class_scores(X[test])
+    lowest = seen.min(axis=1, keepdims=True) - np.ptp(seen, axis=1, keepdims=True) - 1e-6
+    scores = np.tile(lowest.astype(float), classes)
+    scores[:, classifier.classes_] = seen
+    return scores
+
+
+def fit_sharpness(scores: Array, y: Array) -> float:
+    """The factor that best turns held-out score margins into log odds.
+
+    This is a logistic fit with one parameter, so it never changes which class wins. Platt's
+    softened targets keep it finite when no object is wrong.
+    """
+    count, classes = scores.shape
+    doubt = 1 / (count + 2)
+    targets = np.eye(classes)[y] * (1 - doubt) + doubt / classes
+    unit = float(np.ptp(scores, axis=1).mean()) or 1.0
+
+    def loss(log_factor: float) -> float:
+        return -(targets * log_softmax(scores * (np.exp(log_factor) / unit), axis=1)).sum()
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-5, 7), options={"xatol": 1e-3}).x)) / unit
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """A weighted mean of several classifiers' probabilities."""
+
+    sharpness: Array
+    weights: Array
+
+    def probabilities(self, scores: Array) -> Array:
+        """(objects, classes) from the (classifiers, objects, classes) scores."""
+        each = softmax(scores * self.sharpness[:, None, None], axis=2)
+        return np.tensordot(self.weights, each, axes=1)
+
+
+def choose_blend(scores: Array, y: Array) -> Blend:
+    """The best classifier, or the mean of the best few, by the Brier score of held-out scores."""
+    sharpness = np.array([fit_sharpness(one, y) for one in scores])
+    each = softmax(scores * sharpness[:, None, None], axis=2)
+    truth = np.eye(scores.shape[2])[y]
+    ranking = np.argsort(((each - truth) ** 2).sum(axis=(1, 2)), kind="stable")
+    best = min(
+        (ranking[:size] for size in range(1, LARGEST_AVERAGE + 1)),
+        key=lambda chosen: ((each[chosen].mean(axis=0) - truth) ** 2).sum(),
+    )
+    return Blend(sharpness, np.isin(np.arange(len(scores)), best) / len(best))
+
+
+def probabilities_of_choice(scores: Array, y: Array, folds: Folds) -> Array:
+    """Held-out probabilities in which each fold is scored by the blend that the others chose."""
+    probabilities = np.empty(scores.shape[1:])
+    for test in folds.tests:
+        blend = choose_blend(scores[:, ~test], y[~test])
+        probabilities[test] = blend.probabilities(scores[:, test])
+    return probabilities
