@@ -1,0 +1,208 @@
+"""The outline of one compact object, as a smooth closed path across rays from its centre.
+
+The rays are laid out in the frame of the object's own ellipse, which is fitted again to each
+outline until it stops moving. So the result depends on the object's close surroundings alone,
+and hardly on the first guess. A tail has no edge across it, and the path cuts it off.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from core.imaging.filters import bilinear, gaussian
+from core.measure.outline import blur_closed, polygon_area
+from core.records import Array
+
+RAYS = 64
+#: Samples along a ray: so many to the ellipse, and so many in all.
+STEPS_TO_ELLIPSE = 20
+STEPS = 32
+BACKGROUND_STEPS = (27, 31)
+#: Contrast counts half at this share of the object's peak, so a pale acrosome's outer edge
+#: outweighs its border with the dark nucleus.
+PALE_SHARE = 0.3
+#: Log odds that a path gains from a full edge, and loses by moving one step between rays.
+EDGE_GAIN = 30.0
+BEND_COST = 0.5
+#: Deviation, in steps, of the window around the path in which the steepest fall is sought.
+EDGE_WINDOW = 1.5
+#: An edge's height is read this many steps to either side of it.
+EDGE_REACH = 3
+BRIDGE_RAYS = 1.5
+GREATEST_ASPECT = 3.0
+SETTLED_PX = 0.01
+
+_ANGLES = 2 * np.pi * np.arange(RAYS) / RAYS
+COSINES, SINES = np.cos(_ANGLES), np.sin(_ANGLES)
+
+
+@dataclass(frozen=True, eq=False)
+class Star:
+    """One outline. Levels are in the image's units, and positive for either polarity."""
+
+    outline: Array  #: (RAYS, 2): x, y
+    radius: float  #: of the disc of equal area
+    aspect: float  #: of its ellipse
+    contrast: float  #: mean level of the inner part, over the background
+    edge: float  #: mean height of the edge
+    clutter: float  #: median deviation of the surroundings from the background
+    clear: float  #: near 1 if the level falls to the background all the way round
+    misfit: float  #: root mean square distance from its ellipse, as a share of the radius
+    rounds: int
+
+
+def fit_star(
+    grey: Array, x: float, y: float, radius: float, polarity: int, rounds: int, P=(.3,30.,.5,1.5)
+) -> Star | None:
+    """Outline the bright (`polarity` 1) or dark (-1) object that is roughly the given disc."""
+    outline, summary = _fit(grey, np.array([x, y, radius, radius, 0.0]), float(polarity), rounds, P)
+    return Star(outline, *summary) if summary[2] > 0 else None
+
+
+@njit(nogil=True, cache=True)
+def _fit(grey: Array, frame: Array, polarity: float, rounds: int, P) -> tuple[Array, tuple[float, ...]]:
+    outline = np.zeros((RAYS, 2))
+    for k in range(rounds):
+        rays, peak, clutter = _contrast_along_rays(grey, frame, polarity)
+        if peak <= 0:
+            return outline, (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+        steps, edge, clear = _steepest_near(rays, _mean_path(_edge_odds(rays, P[0], P[1]), P[2]), P[3])
+        for ray in range(RAYS):
+            outline[ray, 0], outline[ray, 1] = _point(frame, ray, steps[ray])
+        moved, aspect = _refit(frame, outline)
+        if moved < SETTLED_PX:
+            break
+    inner = 0.0
+    for ray in range(RAYS):
+        inner += bilinear(rays, steps[ray] / 2, ray) / RAYS
+    radius = np.sqrt(max(polygon_area(outline), 0.0) / np.pi)
+    misfit = steps.std() / steps.mean()
+    return outline, (radius, aspect, inner * peak, edge * peak, clutter, clear, misfit, k + 1.0)
+
+
+@njit(nogil=True, cache=True, inline="always")
+def _point(frame: Array, ray: int, step: float) -> tuple[float, float]:
+    """A frame is x, y and the xx, yy, xy of the symmetric map from unit circle to ellipse."""
+    u, v = COSINES[ray] * step / STEPS_TO_ELLIPSE, SINES[ray] * step / STEPS_TO_ELLIPSE
+    return frame[0] + frame[2] * u + frame[4] * v, frame[1] + frame[4] * u + frame[3] * v
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _contrast_along_rays(grey: Array, frame: Array, polarity: float) -> tuple[Array, float, float]:
+    """(rays, steps) contrast as a share of the object's peak; the peak; and the clutter."""
+    rays = np.empty((RAYS, STEPS), np.float32)
+    around = np.empty(RAYS * len(BACKGROUND_STEPS))
+    for ray in range(RAYS):
+        for step in range(STEPS):
+            x, y = _point(frame, ray, step)
+            rays[ray, step] = polarity * bilinear(grey, x, y)
+        for ring, step in enumerate(BACKGROUND_STEPS):
+            around[ring * RAYS + ray] = rays[ray, step]
+    background = np.median(around)
+    rays = gaussian(rays, 0.7)
+    peak = 0.0
+    for ray in range(RAYS):
+        for step in range(STEPS_TO_ELLIPSE * 2 // 3):
+            peak = max(peak, rays[ray, step] - background)
+    for ray in range(RAYS):
+        for step in range(STEPS):
+            rays[ray, step] = (rays[ray, step] - background) * (1 / max(peak, 1e-30))
+    return rays, peak, np.median(np.abs(around - background))
+
+
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+def _edge_odds(rays: Array, pale, gain) -> Array:
+    """The odds of an edge at each sample, from the outward fall of the compressed contrast."""
+    odds = np.zeros((RAYS, STEPS))
+    level = np.empty(STEPS, np.float32)
+    for ray in range(RAYS):
+        for step in range(STEPS):
+            contrast = max(rays[ray, step], -0.5)
+            level[step] = contrast / (contrast + pale) if contrast > 0 else contrast
+        for step in range(EDGE_REACH + 1, STEPS - EDGE_REACH):
+            odds[ray, step] = np.exp(np.float32(gain) * (level[step - 1] - level[step + 1]))
+    return odds
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _mean_path(odds: Array, bend) -> Array:
+    """The expected step on each ray, by the forward-backward algorithm.
+
+    Unlike the single best path, this moves smoothly with the frame, so the rounds settle.
+    """
+    belief = odds.copy()
+    one, two = np.exp(-bend), np.exp(-4 * bend)
+    seen = np.zeros(STEPS + 4)
+    for direction in (1, -1):
+        expected = np.ones(STEPS)
+        for i in range(-RAYS // 4, RAYS):  # The run-in closes the path.
+            ray = direction * i % RAYS
+            total = 0.0
+            for s in range(STEPS):
+                belief[ray, s] *= expected[s] if i >= 0 else 1.0
+                seen[s + 2] = expected[s] * odds[ray, s]
+                total += seen[s + 2]
+            for s in range(STEPS):
+                spread = seen[s + 2] + one * (seen[s + 1] + seen[s + 3])
+                expected[s] = (spread + two * (seen[s] + seen[s + 4])) * (1 / total) + 1e-100
+    path = np.empty(RAYS)
+    for ray in range(RAYS):
+        total = moment = 0.0
+        for step in range(STEPS):
+            total += belief[ray, step]
+            moment += belief[ray, step] * step
+        path[ray] = moment / total
+    return path
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _steepest_near(rays: Array, path: Array, window) -> tuple[Array, float, float]:
+    """Each ray's edge, bridged where a tail or neighbour hides it; mean height and clearness."""
+    weighted = np.empty((RAYS, 2))
+    edge = clear = 0.0
+    for ray in range(RAYS):
+        total, moment = 1e-9, 1e-9 * path[ray]
+        for step in range(STEPS - 1):
+            near = 1 - ((step + 0.5 - path[ray]) / (3 * window)) ** 2
+            if near > 0:
+                fall = (near * max(rays[ray, step] - rays[ray, step + 1], 0.0)) ** 3
+                total += fall
+                moment += fall * (step + 0.5)
+        at = moment / total
+        inner, outer = bilinear(rays, at - EDGE_REACH, ray), bilinear(rays, at + EDGE_REACH, ray)
+        share = min(max((inner - outer) / max(inner, 0.05), 0.0), 1.0)
+        edge += (inner - outer) / RAYS
+        clear += share / RAYS
+        weight = share**4 + 1e-4
+        weighted[ray, 0], weighted[ray, 1] = weight * at, weight
+    smooth = blur_closed(weighted, BRIDGE_RAYS)
+    return smooth[:, 0] / smooth[:, 1], edge, clear
+
+
+@njit(nogil=True, cache=True)
+def _refit(frame: Array, outline: Array) -> tuple[float, float]:
+    """Move the frame to the ellipse of the outline's moments. Gives how far, and the aspect."""
+    area = x = y = xx = yy = xy = 0.0
+    for i in range(RAYS):
+        ax, ay = outline[i - 1, 0] - frame[0], outline[i - 1, 1] - frame[1]
+        bx, by = outline[i, 0] - frame[0], outline[i, 1] - frame[1]
+        piece = (ax * by - bx * ay) / 2
+        area += piece
+        x += piece * (ax + bx) / 3
+        y += piece * (ay + by) / 3
+        xx += piece * (ax * ax + ax * bx + bx * bx) / 6
+        yy += piece * (ay * ay + ay * by + by * by) / 6
+        xy += piece * (2 * ax * ay + ax * by + bx * ay + 2 * bx * by) / 12
+    x, y = x / area, y / area
+    xx, yy, xy = xx / area - x * x, yy / area - y * y, xy / area - x * y
+    middle, half_gap = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy) + 1e-12
+    minor = max(2 * np.sqrt(max(middle - half_gap, 0.0)), 1.0)
+    major = max(2 * np.sqrt(middle + half_gap), minor)
+    capped = min(major, GREATEST_ASPECT * minor)
+    mean, stretch = (capped + minor) / 2, (capped - minor) / 2 / half_gap
+    along = stretch * (xx - yy) / 2
+    moved = 0.0
+    for i, new in enumerate((frame[0] + x, frame[1] + y, mean + along, mean - along, stretch * xy)):
+        moved, frame[i] = max(moved, abs(new - frame[i])), new
+    return moved, major / minor
