@@ -1,0 +1,135 @@
+"""Layers that remember how to pass a gradient back.
+
+A network is a plain function of `Tensor`s. If its weights are `learning`, each result keeps its
+history and `backward` fills in their gradients; if not, nothing is kept, and threads may share
+the weights. Maps are (batch, height, width, channels), float32.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+from numba import njit
+
+from core.nn.convolution import convolve, convolve_backward
+from core.records import Array
+
+_serials = count()
+
+
+@dataclass(eq=False)
+class Tensor:
+    """An array and, once `backward` has run, the gradient of the loss at it."""
+
+    value: Array
+    learning: bool = False
+    gradient: Array | None = None
+    sources: Sequence["Tensor"] = ()
+    pass_back: Callable[[Array], Sequence[Array]] | None = None
+    serial: int = field(default_factory=_serials.__next__)
+
+
+def backward(result: Tensor, slope: Array) -> None:
+    """Add to the gradient of every learning weight, given the loss's `slope` at the result."""
+    result.gradient, waiting = slope, {result}
+    while waiting:
+        # The latest tensor feeds none of the others, so its gradient is complete.
+        tensor = max(waiting, key=lambda tensor: tensor.serial)
+        waiting.remove(tensor)
+        if tensor.pass_back is None or tensor.gradient is None:
+            continue
+        for source, part in zip(tensor.sources, tensor.pass_back(tensor.gradient), strict=True):
+            if source.learning:
+                source.gradient = part if source.gradient is None else source.gradient + part
+                waiting.add(source)
+
+
+def initial_weights(shapes: Sequence[tuple[int, ...]], rng: np.random.Generator) -> list[Tensor]:
+    """Zero biases, and weights of variance 2 / inputs (He et al. 2015)."""
+    values = [
+        rng.normal(0, np.sqrt(2 / np.prod(shape[:-1])), shape) * (len(shape) > 1)
+        for shape in shapes
+    ]
+    return [Tensor(value.astype(np.float32), learning=True) for value in values]
+
+
+def linear(x: Tensor, weights: Tensor, bias: Tensor, rectify: bool = False) -> Tensor:
+    """A dense layer on the last axis or, given a kernel of four axes, a convolution.
+
+    `rectify` adds a ReLU in the same pass over memory.
+    """
+    matrix, dense = weights.value, weights.value.ndim == 2
+    if dense:
+        rows = x.value.reshape(-1, len(matrix))
+        value = (rows @ matrix).reshape(*x.value.shape[:-1], -1)
+    else:
+        value = convolve(x.value, matrix)
+    flat = value.reshape(-1, len(bias.value))
+    floor = np.float32(0 if rectify else -np.inf)
+    _activate(flat, bias.value, floor)
+
+    def pass_back(slope: Array) -> Sequence[Array]:
+        slope, for_bias = _activate_backward(flat, slope.reshape(flat.shape), floor)
+        if dense:
+            return (slope @ matrix.T).reshape(x.value.shape), rows.T @ slope, for_bias
+        return *convolve_backward(x.value, matrix, slope.reshape(value.shape)), for_bias
+
+    return _result(value, (x, weights, bias), pass_back)
+
+
+def fold(x: Tensor) -> Tensor:
+    """Halve height and width by stacking each 2 × 2 block's channels (pixel unshuffle)."""
+    return _result(_fold(x.value), (x,), lambda slope: (_unfold(slope),))
+
+
+def unfold(x: Tensor) -> Tensor:
+    """Undo `fold`. After a dense layer, this is a transposed convolution of stride 2."""
+    return _result(_unfold(x.value), (x,), lambda slope: (_fold(slope),))
+
+
+def add(a: Tensor, b: Tensor) -> Tensor:
+    """The sum of two tensors of one shape."""
+    return _result(a.value + b.value, (a, b), lambda slope: (slope, slope))
+
+
+def _result(
+    value: Array, sources: Sequence[Tensor], pass_back: Callable[[Array], Sequence[Array]]
+) -> Tensor:
+    if any(source.learning for source in sources):
+        return Tensor(value, True, None, sources, pass_back)
+    return Tensor(value)
+
+
+def _fold(maps: Array) -> Array:
+    batch, height, width, channels = maps.shape
+    blocks = maps.reshape(batch, height // 2, 2, width // 2, 2 * channels)
+    return np.ascontiguousarray(blocks.swapaxes(2, 3)).reshape(batch, height // 2, width // 2, -1)
+
+
+def _unfold(maps: Array) -> Array:
+    batch, height, width, channels = maps.shape
+    blocks = maps.reshape(batch, height, width, 2, channels // 2)
+    return np.ascontiguousarray(blocks.swapaxes(2, 3)).reshape(batch, 2 * height, 2 * width, -1)
+
+
+@njit(nogil=True, cache=True)
+def _activate(rows: Array, bias: Array, floor: float) -> None:
+    # Rows are too short to vectorise one by one, so the bias is repeated over many of them.
+    repeated = np.empty(64 * len(bias), np.float32)
+    for i in range(len(repeated)):
+        repeated[i] = bias[i % len(bias)]
+    flat = rows.reshape(-1)
+    for start in range(0, len(flat), len(repeated)):
+        block = flat[start : start + len(repeated)]
+        for i in range(len(block)):
+            block[i] = max(block[i] + repeated[i], floor)
+
+
+@njit(nogil=True, cache=True)
+def _activate_backward(rows: Array, slope: Array, floor: float) -> tuple[Array, Array]:
+    passed = np.empty_like(rows)
+    values, given, kept = rows.reshape(-1), slope.reshape(-1), passed.reshape(-1)
+    for i in range(len(kept)):
+        kept[i] = given[i] * np.float32(values[i] > floor)
+    return passed, np.dot(np.ones(len(rows), np.float32), passed)

@@ -1,0 +1,63 @@
+"""What the three kinds of network have in common."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.imaging.filters import gaussian
+from core.records import Array, Progress
+from core.segment.taught.levels import log_planes
+
+#: Networks halve their maps four times, so a tile starts at a multiple of this.
+ALIGNMENT_CELLS = 16
+#: No cell further away than this sways a cell's class, or the blur of its probability.
+REACH_CELLS = 128
+CLASSES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A lesson on the working grid."""
+
+    planes: Array  #: (channels, height, width), from 0 at black to 1 at white
+    shares: Array  #: (3, height, width): how much of a cell is background, core and rim
+    complete: bool  #: it comes from a mask, not from strokes
+
+    @cached_property
+    def interest(self) -> Array:
+        """How often to learn from each cell; it sums to 1, or to 0 if nothing is painted.
+
+        A third goes to all cells alike, a third to objects and their surroundings, and a third
+        to whatever has contrast, since debris is what gets mistaken for objects.
+        """
+        known = self.shares.sum(axis=0)
+        if not self.complete:
+            return known / max(known.sum(), 1e-9)
+        grey = log_planes(self.planes)[0]
+        contrast = gaussian(np.square(grey - gaussian(grey, 3.0)), 3.0)
+        near = np.minimum(gaussian(self.shares[1] + self.shares[2], 4.0), np.float32(0.1))
+        interest = sum(part / max(part.sum(), 1e-9) for part in (known, near, np.sqrt(contrast)))
+        return interest / np.sum(interest)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Flat indices of cells, in order, drawn by their interest."""
+        cumulative = np.cumsum(self.interest, dtype=np.float64)
+        return np.searchsorted(cumulative, np.sort(rng.random(count)) * cumulative[-1], "right")
+
+
+@dataclass(frozen=True)
+class Network:
+    """A way to classify cells."""
+
+    fit: Callable[[Sequence[Sheet], np.random.Generator, Progress], tuple[Array, ...]]
+    #: From weights and planes to (height, width, 3) scores for background, core and rim.
+    scores: Callable[[Sequence[Array], Array], Array]
+    shapes: Callable[[int], list[tuple[int, ...]]]  #: of the weights, by number of channels
+
+
+def pad_to_alignment(planes: Array, mode: str) -> Array:
+    """Extend (channels, height, width) planes down and right, so that they halve evenly."""
+    down, right = (-size % ALIGNMENT_CELLS for size in planes.shape[1:])
+    return np.pad(planes, ((0, 0), (0, down), (0, right)), mode)  # type: ignore[call-overload]
