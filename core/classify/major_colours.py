@@ -64,7 +64,7 @@ class MajorColourNetwork(Classifier):
             nesterovs_momentum=False,
             shuffle=False,
             random_state=0,
-        ).partial_fit((histograms[draw] - centre) / spread, y[draw], np.unique(y))
+        ).partial_fit((histograms[draw] - centre) / spread, y[draw], classes=np.unique(y))
         first = network.coefs_[0] / spread
         self.colour_weights_, self.background_weights_ = first[:-1], first[-1]
         self.hidden_offsets_ = network.intercepts_[0] - centre @ first

@@ -62,7 +62,7 @@ def draw_cut_out(rng: np.random.Generator, colour: str, optics: Optics) -> Gener
         return GeneratedField(image, (np.hypot(x, y) <= side / 4).astype(np.int32), [colour])
     dyes = colour.split("+")
     radii = _radii(rng, dyes, optics)
-    centres = _place(rng, radii, 3.5 * radii.max() * len(dyes), touching=0.5)
+    centres = _place(rng, radii, 3.5 * radii.max() * len(dyes) + 4, touching=0.5)
     before, after = 2 + rng.uniform(0.2, 1, (2, 2)) * radii.max()
     centres += before - (centres - radii[:, None]).min(axis=0)
     height, width = ((centres + radii[:, None]).max(axis=0) + after).astype(int) + 1
