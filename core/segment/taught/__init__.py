@@ -1,9 +1,9 @@
 """Segmenters that learn from brush strokes or from masks."""
 
+from core.segment.taught.choice import METHOD_NAMES, fit_segmenter
 from core.segment.taught.lessons import BACKGROUND, BOUNDARY, OBJECT, UNKNOWN, Lesson
-from core.segment.taught.runs import Runs
+from core.segment.taught.runs import write_labels
 from core.segment.taught.segmenter import Segmenter
-from core.segment.taught.training import METHOD_NAMES, fit_segmenter
 
 __all__ = [
     "BACKGROUND",
@@ -12,7 +12,7 @@ __all__ = [
     "OBJECT",
     "UNKNOWN",
     "Lesson",
-    "Runs",
     "Segmenter",
     "fit_segmenter",
+    "write_labels",
 ]

@@ -5,9 +5,10 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from numba import njit
 
+from core.measure.runs import Runs
 from core.records import Array
 from core.segment.taught.lessons import BACKGROUND, Lesson
-from core.segment.taught.runs import LABEL, ROW, START, STOP, Runs
+from core.segment.taught.runs import LABEL, ROW, START, STOP, object_areas
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def compare(lesson: Lesson, found: Runs) -> Agreement:
         inside, painted = found.labels() > 0, lesson.codes > BACKGROUND
         shared, wrong = (inside & painted).sum(), (inside & (lesson.codes == BACKGROUND)).sum()
         return Agreement(0, 0, int(shared), int(shared + wrong + painted.sum()))
-    areas = found.areas
+    areas = object_areas(found)
     partners, overlaps, shared = _overlaps(found.table, lesson.objects, len(areas))
     true_areas = np.append(0, lesson.areas)
     matched = (partners > 0) & (3 * overlaps > areas + true_areas[partners])

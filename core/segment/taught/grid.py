@@ -56,7 +56,7 @@ class Grid:
         return rows, columns
 
     def resample(self, pixels: Array, cells: Window) -> Array:
-        """The cells' means, (channels, height, width) float32, from the pixels that `cover` them."""
+        """(channels, height, width) float32 means of cells, from the pixels that `cover` them."""
         cover = self.cover(cells)
         return _resample(pixels, *self._taps(cells[0], cover[0]), *self._taps(cells[1], cover[1]))
 

@@ -165,4 +165,4 @@ def _moving_moments(plane: Array, w: int) -> tuple[Array, Array]:
     return mean, variance
 
 
-NETWORK = Network(fit, scores, shapes)
+NETWORK = Network(fit, scores, shapes, object_cells=np.inf, effort=2)

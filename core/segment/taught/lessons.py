@@ -35,7 +35,7 @@ class Lesson:
             raise ValueError("a lesson has either paint or a mask")
         if given[0].shape != self.image.shape:
             found, expected = (" × ".join(map(str, x.shape[::-1])) for x in (given[0], self.image))
-            raise TrainingError(f"{self.name} is {expected} pixels, but its mask is {found}")
+            raise TrainingError(f"{self.name} is {expected} pixels, but its mask is {found}.")
         if self.paint is not None and not 0 <= self.paint.min() <= self.paint.max() <= BOUNDARY:
             raise ValueError(f"paint codes run from {UNKNOWN} to {BOUNDARY}")
 
@@ -44,12 +44,12 @@ class Lesson:
         """The objects of a mask, or the object strokes of paint, numbered from 1."""
         marks = self.paint == OBJECT if self.mask is None else self.mask
         if marks.dtype == bool:
-            return ndimage.label(marks, np.ones((3, 3)))[0]
-        if marks.max() > marks.size:  # Sparse ids would make every table by id huge.
-            marks = np.searchsorted(np.union1d(marks, [0]), marks)
-        present = np.bincount(marks.ravel().astype(np.intp, copy=False)) > 0
-        present[0] = False
-        return np.cumsum(present, dtype=np.int32)[marks.astype(np.intp, copy=False)]
+            marks = ndimage.label(marks, np.ones((3, 3)))[0]
+        inside = marks > 0
+        ids = np.unique(marks[inside])
+        objects = np.zeros(marks.shape, np.uint16 if len(ids) < 2**16 else np.int32)
+        objects[inside] = np.searchsorted(ids, marks[inside]) + 1
+        return objects
 
     @cached_property
     def areas(self) -> Array:

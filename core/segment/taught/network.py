@@ -55,6 +55,8 @@ class Network:
     #: From weights and planes to (height, width, 3) scores for background, core and rim.
     scores: Callable[[Sequence[Array], Array], Array]
     shapes: Callable[[int], list[tuple[int, ...]]]  #: of the weights, by number of channels
+    object_cells: float  #: a typical object's diameter on its grid; infinite for full resolution
+    effort: float  #: of training, relative to the others; it only paces the progress bar
 
 
 def pad_to_alignment(planes: Array, mode: str) -> Array:

@@ -1,6 +1,7 @@
 """The brush's instant model: a perceptron with two hidden layers, on features at five scales."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,7 +23,7 @@ STRIP_CELLS = 16_000
 
 def shapes(channels: int) -> list[tuple[int, ...]]:
     sizes = (feature_count(channels), *HIDDEN, CLASSES)
-    return [shape for a, b in zip(sizes, sizes[1:], strict=False) for shape in ((a, b), (b,))]
+    return [shape for a, b in pairwise(sizes) for shape in ((a, b), (b,))]
 
 
 def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -> tuple[Array, ...]:
@@ -71,4 +72,4 @@ def _forward(weights: Sequence[Tensor], features: Array) -> Tensor:
     return linear(linear(x, weights[2], weights[3], rectify=True), weights[4], weights[5])
 
 
-NETWORK = Network(fit, scores, shapes)
+NETWORK = Network(fit, scores, shapes, object_cells=16, effort=1)

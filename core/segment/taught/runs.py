@@ -1,12 +1,12 @@
-"""Label images as runs of equal pixels: small enough to hold whole when the image is not."""
+"""Joining and cleaning objects as runs, which fit in memory when their image does not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numba import njit
 
+from core.measure.runs import Runs
 from core.records import Array
 from core.segment.taught.basins import find_root
 
@@ -15,37 +15,19 @@ ROW, START, STOP, LABEL = range(4)
 BAND_PIXELS = 16_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Runs:
-    """The objects of an image, numbered from 1 in reading order.
+def object_areas(runs: Runs) -> Array:
+    """The number of pixels in each object, for objects numbered from 1."""
+    lengths = runs.table[:, STOP] - runs.table[:, START]
+    return np.bincount(runs.table[:, LABEL], lengths, 1)[1:].astype(np.int64)
 
-    `table` is (n, 4) int32, in reading order: row, first column, last column + 1, object.
-    """
 
-    shape: tuple[int, int]
-    table: Array
-
-    @property
-    def areas(self) -> Array:
-        """Each object's number of pixels."""
-        lengths = self.table[:, STOP] - self.table[:, START]
-        return np.bincount(self.table[:, LABEL], lengths, 1)[1:].astype(np.int64)
-
-    def labels(self, rows: slice = slice(None), columns: slice = slice(None)) -> Array:
-        """The int32 label image, or a window of it."""
-        top, bottom, _ = rows.indices(self.shape[0])
-        left, right, _ = columns.indices(self.shape[1])
-        labels = np.zeros((bottom - top, right - left), np.int32)
-        _paint(self.table, top, left, labels)
-        return labels
-
-    def write(self, out: Any) -> None:
-        """Fill a (height, width) array-like, such as a Zarr array, a band of rows at a time."""
-        height, width = self.shape
-        rows = max(1, BAND_PIXELS // width)
-        for top in range(0, height, rows):
-            band = slice(top, min(top + rows, height))
-            out[band] = self.labels(band)
+def write_labels(runs: Runs, out: Any) -> None:
+    """Fill a (height, width) array-like, such as a Zarr array, a band of rows at a time."""
+    height, width = runs.shape
+    rows = max(1, BAND_PIXELS // width)
+    for top in range(0, height, rows):
+        bottom = min(top + rows, height)
+        out[top:bottom] = runs.labels((top, 0, bottom, width))
 
 
 def weave(tables: Sequence[Array], objects: Sequence[Array]) -> Array:
@@ -68,15 +50,6 @@ def tidy(table: Array, shape: tuple[int, int], least_area: float, largest_hole: 
         _fill_holes(full, _pieces(full, 0), *shape, largest_hole)
         table = _coalesce(full, np.arange(len(full)))
     return Runs(shape, table)
-
-
-@njit(nogil=True, cache=True)
-def _paint(table: Array, top: int, left: int, labels: Array) -> None:
-    for run in range(np.searchsorted(table[:, ROW], top), len(table)):
-        if table[run, ROW] - top >= len(labels):
-            break
-        start, stop = max(table[run, START] - left, 0), max(table[run, STOP] - left, 0)
-        labels[table[run, ROW] - top, start:stop] = table[run, LABEL]
 
 
 @njit(nogil=True, cache=True)

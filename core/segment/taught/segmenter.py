@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from core.errors import ImageError
 from core.imaging.filters import gaussian
+from core.measure.runs import Runs
 from core.nn.losses import softmax
 from core.records import Array, Image, Progress, no_progress
 from core.segment.taught import jensen, perceptron, unet
@@ -19,7 +20,7 @@ from core.segment.taught.grid import Grid, Window, for_kernels, within
 from core.segment.taught.levels import Levels, survey
 from core.segment.taught.network import ALIGNMENT_CELLS, REACH_CELLS, Network
 from core.segment.taught.refine import trace_runs
-from core.segment.taught.runs import Runs, tidy, weave
+from core.segment.taught.runs import tidy, weave
 
 NETWORKS: Mapping[str, Network] = {
     "jensen": jensen.NETWORK,
@@ -70,6 +71,7 @@ class Segmenter:
     weights: tuple[Array, ...]
     channel_names: tuple[str, ...]
     dark_field: bool  #: the objects it learned are brighter than their background
+    regions: bool  #: it learned regions, such as a cell sheet, and not separate objects
     step: float  #: side of a working cell, in pixels of the training images
     um_per_px: float | None  #: of the training images
     object_px: float  #: their objects' typical diameter

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from core.measure.runs import Runs
 from core.records import Array
 from core.segment.taught.lessons import OBJECT, Lesson
-from core.segment.taught.runs import Runs
+from core.segment.taught.runs import object_areas
 
 #: What covers this share of its image and runs off the edge is a region, such as a cell sheet.
 REGION_SHARE = 0.15
@@ -53,7 +54,7 @@ def painted_size(lessons: Sequence[Lesson], found: Sequence[Runs], zooms: Sequen
     """The median of the found objects that lie under the object strokes."""
     sizes = []
     for lesson, runs, zoom in zip(lessons, found, zooms, strict=True):
-        labels, areas = runs.labels(), runs.areas
+        labels, areas = runs.labels(), object_areas(runs)
         under = np.bincount(labels[lesson.codes == OBJECT], minlength=1)[1:]
         # Specks that a long stroke happens to cross do not count.
         for index in np.flatnonzero(under > 0.1 * under.max(initial=0)):

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from core.errors import TrainingError
-from core.records import GREY, Progress, no_progress
+from core.records import GREY, Progress
 from core.segment.taught.grid import for_kernels
 from core.segment.taught.lessons import BACKGROUND, BOUNDARY, OBJECT, Lesson
 from core.segment.taught.levels import survey
@@ -23,49 +23,46 @@ from core.segment.taught.segmenter import (
 from core.segment.taught.sizes import Size, painted_size, stroke_size, typical_size
 from core.segment.taught.tuning import fit_gains, tune_outlining
 
-METHOD_NAMES = (*NETWORKS,)
-#: The diameter that a typical object has on the working grid.
-OBJECT_CELLS = {"perceptron": 16.0, "unet": 24.0}
 #: Past this step, in pixels, cells grow more slowly than objects, or texture would be lost.
 TEXTURE_STEP = 4.0
+#: Of more lessons than hold this many cells, an even sample is used. It bounds the memory.
+MOST_CELLS = 40_000_000
 TUNING_LESSONS = 32
+FINEST_TRAINING_STEP = 0.7
 SCOUT_CELLS = 300_000
 
 
-def fit_segmenter(
-    lessons: Sequence[Lesson],
-    method: str = "perceptron",
-    seed: int = 0,
-    progress: Progress = no_progress,
-    object_cells: float | None = None,
-) -> Segmenter:
-    """Teach a segmenter. The same lessons and seed give the same one.
+@dataclass(frozen=True)
+class Candidate:
+    """A method at its usual resolution or, if `fine`, at about twice that."""
 
-    Raises `TrainingError`, saying what is missing, if the lessons do not show both objects
-    and background.
-    """
-    if method not in METHOD_NAMES:
-        raise ValueError(f"method must be one of {', '.join(METHOD_NAMES)}; got {method!r}")
-    lessons = [lesson for lesson in lessons if lesson.mask is not None or lesson.codes.any()]
-    _check(lessons)
+    method: str
+    fine: bool = False
+
+
+def train(
+    lessons: Sequence[Lesson], candidate: Candidate, seed: int, progress: Progress
+) -> Segmenter:
+    """Size up the objects, train the network, and fit the outlining to it."""
+    check_lessons(lessons)
+    lessons = [lesson for lesson in lessons if lesson.codes.any()]
     with threadpool_limits(1):
-        draft, rng = _draft(lessons, method), np.random.default_rng(seed)
-        object_cells = object_cells or OBJECT_CELLS.get(method)
-        if any(lesson.mask is not None and lesson.objects.any() for lesson in lessons):
-            return _from_masks(draft, lessons, object_cells, rng, progress)
-        return _from_strokes(draft, lessons, object_cells, rng, progress)
+        draft, rng = _draft(lessons, candidate.method), np.random.default_rng(seed)
+        if any(lesson.mask is not None and len(lesson.areas) for lesson in lessons):
+            return _from_masks(draft, lessons, candidate.fine, rng, progress)
+        return _from_strokes(draft, lessons, candidate.fine, rng, progress)
 
 
 def _from_masks(
     draft: Segmenter,
     lessons: Sequence[Lesson],
-    object_cells: float | None,
+    fine: bool,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Segmenter:
     masked = [lesson for lesson in lessons if lesson.mask is not None]
     size = typical_size(masked, [draft.zoom(lesson.image) for lesson in masked])
-    draft = _train(_sized(draft, size, object_cells), lessons, rng, progress)
+    draft = _train(_sized(draft, size, fine), lessons, rng, progress)
     progress(1.0, "Fitting the outlines")
     masked = masked[:: math.ceil(len(masked) / TUNING_LESSONS)]
     maps = [draft.whole_maps(lesson.image) for lesson in masked]
@@ -88,19 +85,19 @@ def _from_masks(
 def _from_strokes(
     draft: Segmenter,
     lessons: Sequence[Lesson],
-    object_cells: float | None,
+    fine: bool,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Segmenter:
     """Strokes do not tell the objects' size, so a first, coarse perceptron measures it."""
     zooms = [draft.zoom(lesson.image) for lesson in lessons]
     scout = replace(draft, method="perceptron")
-    scout = _sized(scout, stroke_size(lessons, zooms), OBJECT_CELLS["perceptron"])
+    scout = _sized(scout, stroke_size(lessons, zooms))
     pixels = max(lesson.codes.size / zoom**2 for lesson, zoom in zip(lessons, zooms, strict=True))
     scout = replace(scout, step=max(scout.step, math.sqrt(pixels / SCOUT_CELLS)))
     scout = _train(scout, lessons, rng, lambda done, step: progress(0.0, step))
     size = painted_size(lessons, [scout.find(lesson.image) for lesson in lessons], zooms)
-    draft = _train(_sized(draft, size, object_cells), lessons, rng, progress)
+    draft = _train(_sized(draft, size, fine), lessons, rng, progress)
     rule = draft.outlining
     if not any((lesson.codes == BOUNDARY).any() for lesson in lessons):
         # With no rim to go by, a wide blur makes the neck between two objects a saddle.
@@ -112,30 +109,30 @@ def _from_strokes(
     return tune_outlining(draft, lessons[:TUNING_LESSONS], maps, choices)
 
 
-def _sized(draft: Segmenter, size: Size, object_cells: float | None) -> Segmenter:
+def _sized(draft: Segmenter, size: Size, fine: bool = False) -> Segmenter:
     """Set the working resolution, and the outlining that suits most objects of that size."""
-    step = 1.0
-    if object_cells:
-        step = size.diameter / object_cells
-        if size.regions:
-            step = min(step, TEXTURE_STEP * OBJECT_CELLS["unet"] / object_cells)
-        elif step > TEXTURE_STEP:
-            step = math.sqrt(step * TEXTURE_STEP)
-        step = min(max(step, min(1.0, OBJECT_CELLS["unet"] / object_cells)), COARSEST_STEP)
+    step = size.diameter / NETWORKS[draft.method].object_cells
+    if step > TEXTURE_STEP:
+        step = TEXTURE_STEP if size.regions else math.sqrt(step * TEXTURE_STEP)
+    step = min(max(step, 1.0), COARSEST_STEP)
+    if fine:
+        step = max(step / 2, FINEST_TRAINING_STEP)
     area = size.area / step**2
     rule = Outlining(least_area=0.1 * area, largest_hole=area)
     if size.regions:
         rule = replace(rule, least_area=0.01 * area, largest_hole=0.01 * area)
     if size.regions or draft.method == "jensen":
         rule = replace(rule, depth=1.0, least_peak=0.0)
-    return replace(draft, step=step, object_px=size.diameter, outlining=rule)
+    return replace(draft, regions=size.regions, step=step, object_px=size.diameter, outlining=rule)
 
 
 def _train(
     draft: Segmenter, lessons: Sequence[Lesson], rng: np.random.Generator, progress: Progress
 ) -> Segmenter:
+    cells = sum(math.prod(draft.grid(lesson.image).shape) for lesson in lessons)
+    kept = np.linspace(0, len(lessons) - 1, math.ceil(len(lessons) * min(MOST_CELLS / cells, 1)))
     sheets = []
-    for lesson in lessons:
+    for lesson in (lessons[round(index)] for index in kept):
         progress(0.0, "Reading the lessons")
         sheets.append(make_sheet(draft, lesson))
     return replace(draft, weights=NETWORKS[draft.method].fit(sheets, rng, progress))
@@ -152,21 +149,22 @@ def make_sheet(draft: Segmenter, lesson: Lesson) -> Sheet:
     return Sheet(planes, np.concatenate(shares), complete=lesson.mask is not None)
 
 
-def _check(lessons: Sequence[Lesson]) -> None:
-    if not lessons:
-        raise TrainingError("nothing is painted yet: paint an object and some background")
+def check_lessons(lessons: Sequence[Lesson]) -> None:
+    """Say what is missing, unless the lessons show both objects and background."""
+    if not any(lesson.codes.any() for lesson in lessons):
+        raise TrainingError("Nothing is painted yet. Paint an object and some background.")
     masked = all(lesson.mask is not None for lesson in lessons)
     if not any((lesson.codes == OBJECT).any() for lesson in lessons):
         raise TrainingError(
-            "the masks hold no object: objects must be above 0, on a background of 0"
+            "The masks hold no object. Objects must be above 0, on a background of 0."
             if masked
-            else "there is no object stroke: paint inside an object or two"
+            else "There is no object stroke. Paint inside an object or two."
         )
     if not any((lesson.codes == BACKGROUND).any() for lesson in lessons):
         raise TrainingError(
-            "the masks hold no background: it must be 0"
+            "The masks hold no background. It must have the value 0."
             if masked
-            else "there is no background stroke: paint some background, close to the objects"
+            else "There is no background stroke. Paint some, close to the objects."
         )
 
 
@@ -190,7 +188,7 @@ def _draft(lessons: Sequence[Lesson], method: str) -> Segmenter:
         levels += np.bincount(inside, grey / scale, 2), np.bincount(inside, minlength=2)
     background, inside = levels[0] / levels[1].clip(1)
     return Segmenter(
-        *(method, (), names, bool(inside > background), 1.0),
+        *(method, (), names, bool(inside > background), False, 1.0),
         um_per_px=float(np.median(sizes)) if sizes else None,
         object_px=0.0,
         outlining=Outlining(),

@@ -5,6 +5,7 @@ convolution runs on the finest grid, and it adds its skip connections instead of
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numba import njit
@@ -22,13 +23,12 @@ STEPS, BATCH, CROP_CELLS = 2_000, 8, 64
 RATE, DECAY = 0.01, 0.05
 #: Deviations of the random changes to a crop: of log size, log contrast and brightness.
 SIZE_JITTER, CONTRAST_JITTER, BRIGHTNESS_JITTER = 0.2, 0.2, 0.25
-NOISE = 0.05
 
 
 def shapes(channels: int) -> list[tuple[int, ...]]:
     """Each input plane's mean and deviation, then the layers in the order of their use."""
     layers: list[tuple[int, ...]] = [(3, 3, 4 * channels, WIDTHS[0]), (3, 3, WIDTHS[0], WIDTHS[0])]
-    levels = list(zip(WIDTHS, WIDTHS[1:], strict=False))
+    levels = list(pairwise(WIDTHS))
     for finer, coarser in levels:
         layers += [(4 * finer, coarser), (3, 3, coarser, coarser)]
     layers.append((3, 3, WIDTHS[-1], WIDTHS[-1]))
@@ -148,4 +148,4 @@ def _cut(
                     targets[i, j, k - channels] = value
 
 
-NETWORK = Network(fit, scores, shapes)
+NETWORK = Network(fit, scores, shapes, object_cells=24, effort=10)
