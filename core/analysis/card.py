@@ -135,7 +135,6 @@ class Card:
             return ""
         (_, before), (_, now) = self.learning_curve[-2:]
         if now - before >= WORTHWHILE_GAIN:
-            return f"More labels should help: the last doubling gained {100 * (now - before):.0f} points."
-        return (
-            "More labels of the same kind will help little: the last doubling gained under a point."
-        )
+            gain = f"{100 * (now - before):.1f} points"
+            return f"More labels should help: the last doubling gained {gain}."
+        return "More labels like these will help little: the last doubling gained under a point."

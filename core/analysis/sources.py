@@ -26,6 +26,7 @@ class Source:
     name: str
     file: Path
     index: int = 0
+    time_point: int | None = None  #: from 1, if the file is a time series
 
 
 @dataclass(frozen=True)
@@ -75,18 +76,24 @@ def folder_sample(name: str, batch: str) -> str:
     return name.rpartition("/")[0] or batch
 
 
+def at_time(sample: str, time_point: int | None) -> str:
+    """Time points show the same objects again, so each is a sample of its own."""
+    return f"{sample} (time {time_point})" if time_point else sample
+
+
 def images_in(file: Path, name: str, sample: str) -> list[Source]:
-    """A file's images: `name` alone, or `name#1`, `name#2`... Time points are separate samples."""
+    """A file's images: `name` alone, or `name#1`, `name#2`..."""
     with open_scenes(file) as scenes:
-        times = [(frame, scene.frames) for scene in scenes for frame in range(scene.frames)]
+        times = [t + 1 if scene.frames > 1 else None for scene in scenes for t in range(scene.frames)]
     return [
         Source(
-            sample if frames == 1 else f"{sample} (time {frame + 1})",
+            at_time(sample, time_point),
             name if len(times) == 1 else f"{name}#{index + 1}",
             file,
             index,
+            time_point,
         )
-        for index, (frame, frames) in enumerate(times)
+        for index, time_point in enumerate(times)
     ]
 
 

@@ -6,9 +6,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
+from core.estimate.intervals import Interval
 from core.records import Array
 
 HISTOGRAM_BINS = 24
+#: More points than this only hide each other, and slow the page down.
+MOST_POINTS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,23 @@ class Chart:
     x_title: str
     y_title: str
     series: tuple[Series, ...]
+    caption: str = ""
+
+    def drawn(self) -> list[Series]:
+        """The series that have points; of a crowded scatter, an even share of each."""
+        total = sum(len(series.y) for series in self.series)
+        step = -(-total // MOST_POINTS) if self.kind == "points" else 1
+        return [Series(s.name, s.x[::step], s.y[::step]) for s in self.series if len(s.y)]
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Per sample: a raw share and an estimate with its interval, where each is known."""
+
+    title: str
+    samples: tuple[str, ...]
+    raw: tuple[float | None, ...]
+    estimates: tuple[Interval | None, ...]
     caption: str = ""
 
 
@@ -57,7 +77,7 @@ class Pictures:
     caption: str = ""
 
 
-Exhibit: TypeAlias = Chart | Table | Pictures
+Exhibit: TypeAlias = Chart | Shares | Table | Pictures
 
 
 def histogram(objects: pd.DataFrame, column: str, title: str, x_title: str) -> Chart:

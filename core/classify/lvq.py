@@ -17,12 +17,14 @@ Rule: TypeAlias = Literal["lvq1", "lvq1-l1", "glvq", "grlvq"]
 
 SWEEPS = 80
 FIRST_RATE, STEADY_SWEEPS, RATE_DECAY = 0.1, 10, 0.3
+#: Relevances learn at this share of the rate, so that they see all but settled prototypes.
+RELEVANCE_RATE = 0.003
 KMEANS_ROUNDS = 10
 
 
-def learning_rate(sweep: int, first: float = FIRST_RATE) -> float:
+def learning_rate(sweep: int) -> float:
     """Steady for ten sweeps, then falling as 1 / (1 + 0.3 × the sweeps since)."""
-    return first / (1 + RATE_DECAY * max(sweep - STEADY_SWEEPS, 0))
+    return FIRST_RATE / (1 + RATE_DECAY * max(sweep - STEADY_SWEEPS, 0))
 
 
 class LVQ(Classifier):
@@ -42,16 +44,14 @@ class LVQ(Classifier):
     def __init__(
         self,
         rule: Rule = "lvq1",
-        prototypes: int | Sequence[int] = 3,
+        prototypes: int | Sequence[int] = 5,
         sweeps: int = SWEEPS,
         seed: int = 0,
-        rate=.1, rel=.01, gs=1.
     ) -> None:
         self.rule = rule
         self.prototypes = prototypes
         self.sweeps = sweeps
         self.seed = seed
-        self.rate=rate;self.rel=rel;self.gs=gs
 
     def _fit(self, X: Array, y: Array) -> None:
         random = np.random.default_rng(self.seed)
@@ -59,22 +59,28 @@ class LVQ(Classifier):
         wanted = wanted[self.classes_] if wanted.ndim else wanted
         counts = np.minimum(wanted, np.bincount(y))
         self.owners_ = np.repeat(np.arange(len(counts)), counts)
-        self.prototypes_ = np.vstack([kmeans(X[y == k], n, random) for k, n in enumerate(counts)])
+        self.prototypes_ = np.vstack([_kmeans(X[y == k], n, random) for k, n in enumerate(counts)])
         self.relevances_ = np.full(X.shape[1], X.shape[1] ** -0.5, np.float32)
+        # The step of equation 4 shrinks with the square of the data's scale; this undoes that.
         spread = float(X.var(axis=0).sum())
+        low, reach = X.min(), np.ptp(X)
         for sweep in range(self.sweeps):
             step = (X, y, random.permutation(len(X)), self.prototypes_, self.owners_)
-            rate = learning_rate(sweep,self.rate)
+            rate = learning_rate(sweep)
             if self.rule in ("lvq1", "lvq1-l1"):
                 lvq1_sweep(*step, self.relevances_, rate, self.rule == "lvq1-l1")
             else:
-                relevance_rate = rate * self.rel * (self.rule == "grlvq")
-                glvq_sweep(*step, self.relevances_, rate * spread*self.gs, relevance_rate)
+                relevance_rate = rate * RELEVANCE_RATE * (self.rule == "grlvq")
+                glvq_sweep(*step, self.relevances_, rate * spread, relevance_rate)
+            # Where most labels disagree, LVQ1 drives its prototypes apart without end.
+            np.clip(self.prototypes_, low - reach, low + 2 * reach, out=self.prototypes_)
 
     def distances(self, X: Array) -> Array:
         """(objects, prototypes), in the rule's own measure."""
-        arrays = (X, self.prototypes_, self.relevances_)
-        return _distances(*(np.ascontiguousarray(a, np.float32) for a in arrays), self.rule == "lvq1-l1")
+        X, prototypes, relevances = (
+            np.ascontiguousarray(a, np.float32) for a in (X, self.prototypes_, self.relevances_)
+        )
+        return _distances(X, prototypes, relevances, self.rule == "lvq1-l1")
 
     def _scores(self, X: Array) -> Array:
         distances = self.distances(X)
@@ -83,7 +89,7 @@ class LVQ(Classifier):
         return -np.column_stack([np.where(own, distances, farthest).min(axis=1) for own in owned])
 
 
-def kmeans(X: Array, count: int, random: np.random.Generator) -> Array:
+def _kmeans(X: Array, count: int, random: np.random.Generator) -> Array:
     """Lloyd's algorithm from random examples."""
     centres = X[random.choice(len(X), count, replace=False)]
     for _ in range(KMEANS_ROUNDS):

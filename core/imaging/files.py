@@ -50,12 +50,6 @@ def open_scenes(source: Path | bytes) -> Iterator[list[Scene]]:
     )
 
 
-def count_images(source: Path | bytes) -> int:
-    """How many images a file holds: one for each time point of each scene."""
-    with open_scenes(source) as scenes:
-        return sum(scene.frames for scene in scenes)
-
-
 def read_image(source: Path | bytes, index: int = 0) -> Image:
     """Decode one of a file's images, counted from 0. A stack gives its maximum projection."""
     with open_scenes(source) as scenes:

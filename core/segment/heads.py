@@ -13,124 +13,166 @@ from numba import njit
 from core.imaging.luminance import luminance
 from core.records import Array, Image
 from core.segment.blobs import Blobs, find_blobs
+from core.segment.lettering import erase_lettering
 from core.segment.star import Star, fit_star
 
-JURY = 10
-JURY_ROUNDS = 4
-FINAL_ROUNDS = 20
 #: Blobs are ranked by contrast times this power of the radius: a head before its nucleus.
 SIZE_POWER = 0.4
-#: The say of a round juror, such as a bubble or a white cell, beside an oval one's.
-ROUND_ASPECT, ROUND_SAY = 1.2, 0.2
-#: A head's limits, as shares of the field's typical head.
-LEAST_BLOB = 0.45
-RADIUS_RANGE = (0.6, 1.8)
+#: Blobs below the first share of the best rank are never tried; below the second share of the
+#: first juror's, they are not called to the jury.
+LEAST_RANK, JUROR_RANK = 0.05, 0.3
+JURORS, JURY_TRIES = 9, 40
+JURY_ROUNDS, FINAL_ROUNDS = 4, 20
+#: The plate behind a caption has corners; and no lone lump has more say than so many heads.
+MOST_JUROR_CORNERS, MOST_SAY = 0.09, 2.5
+#: Bubbles, drops and white cells are round. They have little say, and must be dense to count.
+ROUND_ASPECT, ROUND_SAY, LEAST_ROUND_BLOB = 1.25, 0.2, 0.7
+#: Heads are sought among blobs of this share of their radius, which tells touching heads apart.
+SEED_SCALE = 0.8
+
+# A head's limits, as shares of the field's typical head.
+LEAST_BLOB = 0.5
 LEAST_EDGE = 0.3
-#: A head's limits in any field.
+RADIUS_RANGE = (0.65, 2.0)
+
+# A head's limits in any field; see `Star`.
 LEAST_RADIUS_PX = 2.5
-LEAST_CLEAR = 0.72
-LEAST_CONTRAST_IN_CLUTTER = 2.5
+MOST_RADIUS_OF_IMAGE = 0.4
 MOST_ASPECT = 4.0
+LEAST_CLEAR = 0.72
+LEAST_SHARPNESS = 0.33  #: edge over contrast
+LEAST_CONTRAST_IN_CLUTTER = 2.5
+MOST_GAPS = 0.1
 MOST_OVERLAP = 0.3
-#: A crop's object lies about this share of its size from the centre.
+
+#: The strongest blobs of pure noise reach 3 times the median one, and 5 times after JPEG.
+NOISE_BLOBS = 6.0
+#: The median is that of the largest scale, up to the heads', that has this many blobs.
+LEAST_BLOBS_FOR_NOISE = 40
+#: Heads may be most of a field's blobs, if their contrast is this many times the clutter.
+CLEAN_CONTRAST = 15.0
+#: Smaller differences between whole numbers come of rounding and compression.
+LEAST_LEVELS = 5
+
+#: A crop's object lies about this share of the crop's size from its centre.
 CROP_CENTRING = 0.2
-P=(.3,30.,.5,1.5)
+
+
+@dataclass(frozen=True)
+class _Typical:
+    """What a head is like in one field. `blob` is a contrast, as in `Blobs`."""
+
+    polarity: int
+    radius: float
+    blob: float
+    edge: float
+    clutter: float
+
 
 def segment_heads(image: Image) -> Array:
     """An int32 label image of the heads in a stained, phase-contrast or fluorescence field."""
-    grey = luminance(image)
+    grey = erase_lettering(luminance(image))
     labels = np.zeros(grey.shape, np.int32)
     scales = find_blobs(grey)
-    jury = list(_jury(grey, scales))
-    if not jury:
+    typical = _verdict(list(_jury(grey, scales)))
+    if not typical or (image.pixels.dtype.kind != "f" and typical.blob < LEAST_LEVELS):
         return labels
-    polarity = max((-1, 1), key=lambda sign: sum(j.say for j in jury if j.polarity == sign))
-    jury = [juror for juror in jury if juror.polarity == polarity]
-    radius, edge, blob = np.quantile(
-        [(juror.star.radius, juror.star.edge, juror.blob) for juror in jury],
-        0.5, axis=0, weights=[juror.say for juror in jury], method="inverted_cdf",
-    )  # fmt: skip
-    # Blobs somewhat smaller than a head tell touching heads apart.
-    blobs = min(scales, key=lambda blobs: abs(np.log(blobs.radius / (SEED * radius))))
-    strengths = polarity * blobs.contrasts
-    seeds = np.flatnonzero(strengths > LEAST_BLOB * blob)
+    scale = np.abs(np.log([s.radius / (SEED_SCALE * typical.radius) for s in scales])).argmin()
+    if _is_noise(typical, scales[: scale + 1]):
+        return labels
+    strengths = typical.polarity * scales[scale].contrasts / typical.blob
+    seeds = np.flatnonzero(strengths > LEAST_BLOB)
     count = 0
-    for x, y in blobs.centres[seeds[np.argsort(-strengths[seeds])]]:
+    for seed in seeds[np.argsort(-strengths[seeds])]:
+        x, y = scales[scale].centres[seed]
         if labels[int(y), int(x)]:
             continue
-        star = fit_star(grey, x, y, radius, polarity, FINAL_ROUNDS,P)
+        star = fit_star(grey, x, y, typical.radius, typical.polarity, FINAL_ROUNDS)
         if (
             star
-            and _could_be_head(star)
-            and RADIUS_RANGE[0] < star.radius / radius < RADIUS_RANGE[1]
-            and star.edge > LEAST_EDGE * edge
+            and _could_be_head(star, grey)
+            and RADIUS_RANGE[0] < star.radius / typical.radius < RADIUS_RANGE[1]
+            and star.edge > LEAST_EDGE * typical.edge
+            and (star.aspect > ROUND_ASPECT or strengths[seed] > LEAST_ROUND_BLOB)
         ):
             count += _paint(labels, star.outline, count + 1)
     return labels
-SEED=.8
+
 
 def outline_head(image: Image) -> Array:
     """The bool mask of the object near the centre of a crop, be it a head or not."""
     grey = luminance(image)
     labels = np.zeros(grey.shape, np.int32)
-    if scales := find_blobs(grey):
-        x, y, radius, contrast = _all_blobs(scales).T
-        height, width = grey.shape
-        off_centre = np.hypot(x / width - 0.5, y / height - 0.5) / CROP_CENTRING
-        ranks = np.abs(contrast) * radius**SIZE_POWER * np.exp(-0.5 * off_centre**2)
-        for i in np.argsort(-ranks)[:1]:
-            if star := fit_star(grey, x[i], y[i], radius[i], np.sign(contrast[i]), FINAL_ROUNDS,P):
-                _paint(labels, star.outline, 1)
+    x, y, radius, contrast, ranks = _ranked(find_blobs(grey))
+    height, width = grey.shape
+    off_centre = np.hypot(x / width - 0.5, y / height - 0.5) / CROP_CENTRING
+    if len(ranks):
+        i = np.argmax(ranks * np.exp(-0.5 * off_centre**2))
+        if star := fit_star(grey, x[i], y[i], radius[i], np.sign(contrast[i]), FINAL_ROUNDS):
+            _paint(labels, star.outline, 1)
     return labels > 0
 
 
-@dataclass(frozen=True)
-class _Juror:
-    star: Star
-    polarity: int
-    blob: float
-
-    @property
-    def say(self) -> float:
-        star = self.star
-        shape = ROUND_SAY if star.aspect < ROUND_ASPECT else 1
-        return shape * star.edge * star.radius * star.clear**4
-
-
-def _all_blobs(scales: list[Blobs]) -> Array:
-    """Rows of x, y, radius and contrast."""
-    return np.concatenate(
-        [np.c_[s.centres, np.full(len(s.centres), s.radius), s.contrasts] for s in scales]
-    )
+def _ranked(scales: list[Blobs]) -> Array:
+    """Rows of x, y, radius, contrast and rank, with a column for each blob that stands out."""
+    best = max((np.abs(s.contrasts).max(initial=0) * s.radius**SIZE_POWER for s in scales), default=0)
+    parts = [np.empty((5, 0))]
+    for blobs in scales:
+        ranks = np.abs(blobs.contrasts) * blobs.radius**SIZE_POWER
+        kept = np.flatnonzero(ranks > LEAST_RANK * best)
+        radii = np.full(len(kept), blobs.radius)
+        parts.append(np.array([*blobs.centres[kept].T, radii, blobs.contrasts[kept], ranks[kept]]))
+    return np.hstack(parts)
 
 
-def _jury(grey: Array, scales: list[Blobs]) -> Iterator[_Juror]:
-    if not scales:
-        return
-    x, y, radius, contrast = _all_blobs(scales).T
-    ranks = np.abs(contrast) * radius**SIZE_POWER
-    best = np.flatnonzero(ranks > 0.3*ranks.max(initial=0))
-    x, y, radius, contrast, ranks = x[best], y[best], radius[best], contrast[best], ranks[best]
-    for _ in range(JURY):
-        if not ranks.any():
+def _jury(grey: Array, scales: list[Blobs]) -> Iterator[tuple[Star, float]]:
+    """The best-ranked distinct objects that could be heads, each with its blob's contrast."""
+    x, y, radius, contrast, ranks = _ranked(scales)
+    seated, least = 0, 0.0
+    for _ in range(JURY_TRIES):
+        if seated == JURORS or ranks.max(initial=0) <= least:
             return
         i = ranks.argmax()
-        polarity = int(np.sign(contrast[i]))
-        star = fit_star(grey, x[i], y[i], radius[i], polarity, JURY_ROUNDS,P)
-        near = np.hypot(x - x[i], y - y[i]) < 1.5 * radius[i]
-        if star and _could_be_head(star):
-            yield _Juror(star, polarity, abs(contrast[i]))
-            ranks[near] = 0
-        else:
-            ranks[near & (radius > radius[i] / 2)] = 0
+        star = fit_star(grey, x[i], y[i], radius[i], np.sign(contrast[i]), JURY_ROUNDS)
+        near = (x - x[i]) ** 2 + (y - y[i]) ** 2 < (1.5 * radius[i]) ** 2
+        if star and _could_be_head(star, grey) and star.corners < MOST_JUROR_CORNERS:
+            yield star, contrast[i]
+            seated, least = seated + 1, max(least, JUROR_RANK * ranks[i])
+        else:  # It may be a clump, whose members are still to be heard.
+            near &= radius > radius[i] / 2
+        ranks[near] = 0
 
 
-def _could_be_head(star: Star) -> bool:
+def _verdict(jury: list[tuple[Star, float]]) -> _Typical | None:
+    """The polarity with most say, and its jurors' weighted medians."""
+    if not jury:
+        return None
+    say = np.array(
+        [s.edge * s.radius * s.clear**4 * (1 if s.aspect > ROUND_ASPECT else ROUND_SAY) for s, _ in jury]
+    )
+    say = np.minimum(say, MOST_SAY * np.sort(say)[-2:][0])
+    signs = np.sign([blob for _, blob in jury])
+    polarity = 1 if say @ signs > 0 else -1
+    traits = [(star.radius, abs(blob), star.edge, star.clutter) for star, blob in jury]
+    weights = say * (signs == polarity)
+    return _Typical(polarity, *np.quantile(traits, 0.5, 0, weights=weights, method="inverted_cdf"))
+
+
+def _is_noise(typical: _Typical, scales: list[Blobs]) -> bool:
+    crowded = [s for s in scales if len(s.contrasts) >= LEAST_BLOBS_FOR_NOISE] or scales[:1]
+    levels = np.abs(crowded[-1].contrasts)
+    stands_out = np.mean(NOISE_BLOBS * levels < typical.blob) > 0.5 if len(levels) else True
+    return not (stands_out or typical.blob > CLEAN_CONTRAST * typical.clutter)
+
+
+def _could_be_head(star: Star, grey: Array) -> bool:
     return (
-        star.radius > LEAST_RADIUS_PX
-        and star.clear > LEAST_CLEAR
+        LEAST_RADIUS_PX < star.radius < MOST_RADIUS_OF_IMAGE * grey.size**0.5
         and star.aspect < MOST_ASPECT
+        and star.clear > LEAST_CLEAR
+        and star.edge > LEAST_SHARPNESS * star.contrast
         and star.contrast > LEAST_CONTRAST_IN_CLUTTER * star.clutter
+        and star.gaps < MOST_GAPS
     )
 
 

@@ -5,6 +5,9 @@ from numba import njit
 
 from core.records import Array
 
+#: An unsigned index spares numba's test for a negative one.
+uint = np.uint64
+
 
 def split_hills(height: Array, zones: Array, least_dip: float, share: float) -> tuple[Array, Array]:
     """Divide the zones of an image into hills; give their int32 labels and their summits.
@@ -37,53 +40,61 @@ def _climb(height: Array, zones: Array) -> tuple[Array, Array]:
     """Label each pixel by the summit that its steepest way up reaches."""
     rows, columns = height.shape
     labels = np.zeros(rows * columns, np.int32)
-    summits = [0][:0]
+    slopes = np.empty(rows * columns, np.int32)
+    summits = np.empty(rows * columns, np.int64)
+    count = found = 0
     for y in range(rows):
+        up, down = max(y - 1, 0), min(y + 1, rows - 1)
         for x in range(columns):
-            zone = zones[y, x]
+            zone = zones[uint(y), uint(x)]
             if zone:
+                left, right = max(x - 1, 0), min(x + 1, columns - 1)
                 # Of equal neighbours the first counts as higher, so a plateau has no loop.
-                best, highest = -1, np.float32(-np.inf)
-                for row in range(max(y - 1, 0), min(y + 2, rows)):
-                    for column in range(max(x - 1, 0), min(x + 2, columns)):
-                        higher = (height[row, column] > highest) & (zones[row, column] == zone)
+                best, highest = 0, np.float32(-np.inf)
+                for row in (up, y, down):
+                    for column in (left, x, right):
+                        level = height[uint(row), uint(column)]
+                        higher = (level > highest) & (zones[uint(row), uint(column)] == zone)
                         best = row * columns + column if higher else best
-                        highest = height[row, column] if higher else highest
-                if best == y * columns + x:
-                    summits.append(best)
-                    labels[best] = len(summits)
+                        highest = level if higher else highest
+                here = y * columns + x
+                if best == here:
+                    summits[found], labels[here] = here, found + 1
+                    found += 1
+                elif best < here:
+                    labels[uint(here)] = labels[uint(best)]
                 else:
-                    labels[y * columns + x] = -1 - best
-    for start in range(len(labels)):
-        if labels[start] < 0:
-            top = start
-            while labels[top] < 0:
-                top = -1 - labels[top]
-            at = start
-            while labels[at] < 0:
-                onward = -1 - labels[at]
-                labels[at] = labels[top]
-                at = onward
-    return labels.reshape(rows, columns), np.array(summits)
+                    labels[uint(here)] = -1 - best
+                slopes[uint(count)] = here
+                count += labels[uint(here)] < 0
+    # A negative label points to a place further up the slope.
+    for i in range(count - 1, -1, -1):
+        label = labels[uint(slopes[i])]
+        while label < 0:
+            label = labels[uint(-1 - label)]
+        labels[uint(slopes[i])] = label
+    return labels.reshape(rows, columns), summits[:found].copy()
 
 
 @njit(nogil=True, cache=True)
 def _passes(height: Array, zones: Array, labels: Array) -> tuple[Array, Array]:
     """Pairs of hills, counted from 0, that are side by side, and the height between them."""
-    rows, columns = height.shape
-    pairs, passes = [0][:0], [0.0][:0]
-    for y in range(rows):
-        for x in range(columns):
-            label = labels[y, x]
-            if label:
-                for row, column in ((y, x + 1), (y + 1, x)):
-                    if row < rows and column < columns:
-                        other = labels[row, column]
-                        if other != label and zones[row, column] == zones[y, x]:
-                            pairs.append(label - 1)
-                            pairs.append(other - 1)
-                            passes.append(min(height[y, x], height[row, column]))
-    return np.array(pairs).reshape(-1, 2), np.array(passes)
+    columns = height.shape[1]
+    level, zone, label = height.ravel(), zones.ravel(), labels.ravel()
+    places = np.empty((2 * len(label), 2), np.int32)
+    count = 0
+    for i in range(len(label)):
+        if label[i]:
+            for j in (i + 1, i + columns):
+                differs = j < len(label) and label[uint(j)] != label[i] and zone[uint(j)] == zone[i]
+                if differs and (j == i + columns or j % columns):
+                    places[count, 0], places[count, 1] = i, j
+                    count += 1
+    pairs, passes = np.empty((count, 2), np.int64), np.empty(count)
+    for k in range(count):
+        i, j = places[k, 0], places[k, 1]
+        pairs[k, 0], pairs[k, 1], passes[k] = label[i] - 1, label[j] - 1, min(level[i], level[j])
+    return pairs, passes
 
 
 @njit(nogil=True, cache=True)

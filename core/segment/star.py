@@ -19,19 +19,28 @@ RAYS = 64
 STEPS_TO_ELLIPSE = 20
 STEPS = 32
 BACKGROUND_STEPS = (27, 31)
+SMOOTHING_STEPS = 0.7
 #: Contrast counts half at this share of the object's peak, so a pale acrosome's outer edge
 #: outweighs its border with the dark nucleus.
 PALE_SHARE = 0.3
 #: Log odds that a path gains from a full edge, and loses by moving one step between rays.
-EDGE_GAIN = 30.0
+EDGE_GAIN = 18.0
 BEND_COST = 0.5
-#: Deviation, in steps, of the window around the path in which the steepest fall is sought.
-EDGE_WINDOW = 1.5
+#: Log odds lost by enclosing a sample below this compressed level; and gained by one well above.
+OUTSIDE_LEVEL, INSIDE_GAIN = 0.4, 0.15
+#: The steepest fall is sought by mean shift from the path, within so many steps, so many times.
+EDGE_WINDOW, EDGE_SHIFTS = 4.5, 3
 #: An edge's height is read this many steps to either side of it.
 EDGE_REACH = 3
+#: Deviation of the smoothing along the outline, which bridges rays that have no clear edge.
 BRIDGE_RAYS = 1.5
+#: The frame is no longer than this, or it would creep along a thick tail.
 GREATEST_ASPECT = 3.0
 SETTLED_PX = 0.01
+#: A blob is centred on the dense part of an object, so the search starts this much wider.
+FIRST_SCALE = 1.2
+#: A sample within the object is a gap if it has less than this share of the peak.
+GAP_SHARE = 0.15
 
 _ANGLES = 2 * np.pi * np.arange(RAYS) / RAYS
 COSINES, SINES = np.cos(_ANGLES), np.sin(_ANGLES)
@@ -48,37 +57,43 @@ class Star:
     edge: float  #: mean height of the edge
     clutter: float  #: median deviation of the surroundings from the background
     clear: float  #: near 1 if the level falls to the background all the way round
-    misfit: float  #: root mean square distance from its ellipse, as a share of the radius
-    rounds: int
+    gaps: float  #: the share of the inner part through which the background shows
+    corners: float  #: the outline's fourth harmonic: 0 for an ellipse, 0.14 for a rectangle
 
 
 def fit_star(
-    grey: Array, x: float, y: float, radius: float, polarity: int, rounds: int, P=(.3,30.,.5,1.5)
+    grey: Array, x: float, y: float, radius: float, polarity: int, rounds: int
 ) -> Star | None:
     """Outline the bright (`polarity` 1) or dark (-1) object that is roughly the given disc."""
-    outline, summary = _fit(grey, np.array([x, y, radius, radius, 0.0]), float(polarity), rounds, P)
+    start = FIRST_SCALE * radius
+    outline, summary = _fit(grey, np.array([x, y, start, start, 0.0]), float(polarity), rounds)
     return Star(outline, *summary) if summary[2] > 0 else None
 
 
 @njit(nogil=True, cache=True)
-def _fit(grey: Array, frame: Array, polarity: float, rounds: int, P) -> tuple[Array, tuple[float, ...]]:
+def _fit(grey: Array, frame: Array, polarity: float, rounds: int) -> tuple[Array, tuple[float, ...]]:
     outline = np.zeros((RAYS, 2))
-    for k in range(rounds):
+    for _ in range(rounds):
         rays, peak, clutter = _contrast_along_rays(grey, frame, polarity)
         if peak <= 0:
             return outline, (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-        steps, edge, clear = _steepest_near(rays, _mean_path(_edge_odds(rays, P[0], P[1]), P[2]), P[3])
+        steps, edge, clear = _steepest_near(rays, _mean_path(_edge_odds(rays)))
         for ray in range(RAYS):
             outline[ray, 0], outline[ray, 1] = _point(frame, ray, steps[ray])
         moved, aspect = _refit(frame, outline)
         if moved < SETTLED_PX:
             break
-    inner = 0.0
+    inner = gaps = 0.0
+    harmonic = 0j
     for ray in range(RAYS):
-        inner += bilinear(rays, steps[ray] / 2, ray) / RAYS
+        for part in (0.1, 0.35, 0.55, 0.7):
+            level = bilinear(rays, part * steps[ray], float(ray))
+            inner += level / (4 * RAYS)
+            gaps += (level < GAP_SHARE) / (4 * RAYS)
+        harmonic += steps[ray] * complex(COSINES[4 * ray % RAYS], SINES[4 * ray % RAYS])
+    corners = 2 * abs(harmonic) / steps.sum()
     radius = np.sqrt(max(polygon_area(outline), 0.0) / np.pi)
-    misfit = steps.std() / steps.mean()
-    return outline, (radius, aspect, inner * peak, edge * peak, clutter, clear, misfit, k + 1.0)
+    return outline, (radius, aspect, inner * peak, edge * peak, clutter, clear, gaps, corners)
 
 
 @njit(nogil=True, cache=True, inline="always")
@@ -95,12 +110,12 @@ def _contrast_along_rays(grey: Array, frame: Array, polarity: float) -> tuple[Ar
     around = np.empty(RAYS * len(BACKGROUND_STEPS))
     for ray in range(RAYS):
         for step in range(STEPS):
-            x, y = _point(frame, ray, step)
+            x, y = _point(frame, ray, float(step))
             rays[ray, step] = polarity * bilinear(grey, x, y)
         for ring, step in enumerate(BACKGROUND_STEPS):
             around[ring * RAYS + ray] = rays[ray, step]
     background = np.median(around)
-    rays = gaussian(rays, 0.7)
+    rays = gaussian(rays, SMOOTHING_STEPS)
     peak = 0.0
     for ray in range(RAYS):
         for step in range(STEPS_TO_ELLIPSE * 2 // 3):
@@ -112,27 +127,30 @@ def _contrast_along_rays(grey: Array, frame: Array, polarity: float) -> tuple[Ar
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-def _edge_odds(rays: Array, pale, gain) -> Array:
-    """The odds of an edge at each sample, from the outward fall of the compressed contrast."""
+def _edge_odds(rays: Array) -> Array:
+    """The odds of an edge at each sample, from the fall there and the levels inside it."""
     odds = np.zeros((RAYS, STEPS))
     level = np.empty(STEPS, np.float32)
     for ray in range(RAYS):
         for step in range(STEPS):
             contrast = max(rays[ray, step], -0.5)
-            level[step] = contrast / (contrast + pale) if contrast > 0 else contrast
+            level[step] = contrast / (contrast + PALE_SHARE) if contrast > 0 else contrast
+        held = 0.0
         for step in range(EDGE_REACH + 1, STEPS - EDGE_REACH):
-            odds[ray, step] = np.exp(np.float32(gain) * (level[step - 1] - level[step + 1]))
+            held += min(level[step] - OUTSIDE_LEVEL, INSIDE_GAIN)
+            fall = level[step - 1] - level[step + 1]
+            odds[ray, step] = np.exp(np.float32(EDGE_GAIN * fall + held))
     return odds
 
 
 @njit(nogil=True, cache=True, fastmath=True)
-def _mean_path(odds: Array, bend) -> Array:
+def _mean_path(odds: Array) -> Array:
     """The expected step on each ray, by the forward-backward algorithm.
 
     Unlike the single best path, this moves smoothly with the frame, so the rounds settle.
     """
     belief = odds.copy()
-    one, two = np.exp(-bend), np.exp(-4 * bend)
+    one, two = np.exp(-BEND_COST), np.exp(-4 * BEND_COST)
     seen = np.zeros(STEPS + 4)
     for direction in (1, -1):
         expected = np.ones(STEPS)
@@ -157,20 +175,22 @@ def _mean_path(odds: Array, bend) -> Array:
 
 
 @njit(nogil=True, cache=True, fastmath=True)
-def _steepest_near(rays: Array, path: Array, window) -> tuple[Array, float, float]:
+def _steepest_near(rays: Array, path: Array) -> tuple[Array, float, float]:
     """Each ray's edge, bridged where a tail or neighbour hides it; mean height and clearness."""
     weighted = np.empty((RAYS, 2))
     edge = clear = 0.0
     for ray in range(RAYS):
-        total, moment = 1e-9, 1e-9 * path[ray]
-        for step in range(STEPS - 1):
-            near = 1 - ((step + 0.5 - path[ray]) / (3 * window)) ** 2
-            if near > 0:
+        at = path[ray]
+        for _ in range(EDGE_SHIFTS):
+            total, moment = 1e-9, 1e-9 * at
+            for step in range(max(int(at - EDGE_WINDOW), 0), min(int(at + EDGE_WINDOW) + 1, STEPS - 1)):
+                near = max(1 - ((step + 0.5 - at) / EDGE_WINDOW) ** 2, 0.0)
                 fall = (near * max(rays[ray, step] - rays[ray, step + 1], 0.0)) ** 3
                 total += fall
                 moment += fall * (step + 0.5)
-        at = moment / total
-        inner, outer = bilinear(rays, at - EDGE_REACH, ray), bilinear(rays, at + EDGE_REACH, ray)
+            at = moment / total
+        inner = bilinear(rays, at - EDGE_REACH, float(ray))
+        outer = bilinear(rays, at + EDGE_REACH, float(ray))
         share = min(max((inner - outer) / max(inner, 0.05), 0.0), 1.0)
         edge += (inner - outer) / RAYS
         clear += share / RAYS

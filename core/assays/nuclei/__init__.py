@@ -9,7 +9,8 @@ from core.measure.regions import Regions
 from core.measure.shape_indexes import shape_indexes
 from core.measure.texture import texture_features
 from core.records import Image
-from core.segment.nuclei import outline_nucleus, segment_nuclei
+from core.segment.nuclei import segment_nuclei
+from core.segment.nucleus_crop import outline_nucleus
 
 
 def describe(image: Image, regions: Regions) -> Description:

@@ -60,11 +60,13 @@ def draw_field(random: np.random.Generator, shares: Mapping[str, float]) -> Gene
         pen.circle((x, y), radius, int(level))
 
     tails = shrink(np.array(threads, np.float32), 2) / 255
-    density = gaussian(heads, BLUR_PX)[..., None] * HEAD_STAIN
-    density += gaussian(tails, BLUR_PX)[..., None] * TAIL_STAIN
-    rows, columns = np.ogrid[-1 : 1 : HEIGHT_PX * 1j, -1 : 1 : WIDTH_PX * 1j]  # type: ignore[misc]
-    density += (0.03 * (rows**2 + columns**2))[..., None]
-    pixels = BACKGROUND * np.exp(-density)
+    across, down = np.linspace(-1, 1, WIDTH_PX), np.linspace(-1, 1, HEIGHT_PX)[:, None]
+    vignette = (0.03 * (across**2 + down**2)).astype(np.float32)
+    channels = [
+        level * gaussian(np.exp(-heads * head - tails * tail - vignette), BLUR_PX)
+        for level, head, tail in zip(BACKGROUND, HEAD_STAIN, TAIL_STAIN, strict=True)
+    ]
+    pixels = np.dstack(channels)
     pixels += NOISE_LEVELS * random.standard_normal((*heads.shape, 1), np.float32)
     image = Image.from_array(pixels.clip(0, 255).round().astype(np.uint8), UM_PER_PX)
     return GeneratedField(image, labels, classes)
@@ -94,7 +96,7 @@ def _head(random: np.random.Generator, form: Array, angle: float, grainy: bool) 
 def _draw_tail(random: np.random.Generator, pen: ImageDraw.ImageDraw, neck: complex, angle: float) -> None:
     """A midpiece and a wandering, thinning tail, on a canvas of twice the field's size."""
     steps, step_px = 45, 1 / UM_PER_PX
-    bends = np.cumsum(random.normal(0, 0.025, steps))
+    bends = np.cumsum(random.normal(0, 0.013, steps))
     path = 2 * (neck + np.cumsum([0, *(step_px * np.exp(1j * (angle + np.cumsum(bends))))]))
     for start, stop, width, level in ((20, steps, 4, 120), (4, 21, 5, 170), (0, 5, 9, 255)):
         points = [(point.real, point.imag) for point in path[start : stop + 1]]

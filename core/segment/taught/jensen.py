@@ -13,7 +13,7 @@ from core.records import Array, Progress
 from core.segment.taught.network import CLASSES, Network, Sheet
 
 #: The paper gives neither the window's half-width w nor the hidden layer's size. Each of these
-#: half-widths is tried, in pixels, and the one with the least training error is kept.
+#: half-widths is tried, in pixels, and the one with the least Bayes risk in training is kept.
 HALF_WIDTHS = (3, 8, 20)
 HIDDEN = 10
 SAMPLES_PER_CLASS = 4_000
@@ -74,6 +74,8 @@ def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -
     ]
     wanted = np.eye(2, dtype=np.float32)[np.tile([0, 1], len(sheets)).repeat(counts.ravel())]
 
+    priors = totals.sum(axis=0) / totals.sum()
+
     fits = []
     for half_width in HALF_WIDTHS:
         rows = []
@@ -95,7 +97,9 @@ def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -
         first, second = _unpack(result.x)
         first[:-1] /= deviation[:, None]
         first[-1] -= mean @ first[:-1]
-        fits.append((result.fun, [half_width], first, second, totals.sum(axis=0) / totals.sum()))
+        called = (_outputs(first, second, features)[1] * priors).argmax(axis=1)
+        risk = priors @ (wanted.T @ (called != wanted[:, 1]))
+        fits.append((risk, [half_width], first, second, priors))
     return tuple(np.array(array, np.float32) for array in min(fits, key=lambda fit: fit[0])[1:])
 
 

@@ -1,0 +1,180 @@
+"""Batches: create them, change how they are analysed, watch and stop the analysis."""
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, delete, func, insert, literal, select, update
+
+from core.analysis.pipeline import Setup
+from core.assays import ASSAY_NAMES, get_assay
+from core.errors import MicrotallyError
+from core.lab.classes import list_classes
+from core.lab.models import default_classifier, get_model, load_classifier
+from core.lab.naming import ALL_ONE, BY_FOLDER
+from core.store import schema
+from core.store.database import Store
+
+#: Sorted crops lie in one folder per class, and are labelled by it.
+Content = Literal["fields", "crops", "sorted crops"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the user says about a new batch."""
+
+    name: str
+    assay: str
+    content: Content = "fields"
+    um_per_px: float | None = None
+    channel: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch(Settings):
+    id: int
+    created_at: datetime
+    sample_rule: str
+    classifier_id: int | None
+    truth: dict[str, float] | None
+    groups_file: str | None
+    revision: int
+
+
+@dataclass(frozen=True)
+class BatchState:
+    """Numbers of images. Those neither `finished` nor `queued` were cancelled."""
+
+    images: int = 0
+    finished: int = 0
+    refused: int = 0
+    queued: int = 0
+
+    @property
+    def stopped(self) -> bool:
+        return self.finished < self.images and not self.queued
+
+
+def create_batch(store: Store, settings: Settings, **values: Any) -> int:
+    """An empty batch with the assay's default classifier, unless `values` say otherwise."""
+    if settings.assay not in ASSAY_NAMES:
+        raise MicrotallyError(f"There is no assay “{settings.assay}”.")
+    _check_pixel_size(settings.um_per_px)
+    row = {
+        **vars(settings),
+        "name": settings.name.strip() or f"Batch of {datetime.now():%Y-%m-%d %H:%M}",
+        "sample_rule": ALL_ONE if settings.content == "sorted crops" else BY_FOLDER,
+        "classifier_id": default_classifier(store, settings.assay),
+        "roles": {},
+        **values,
+    }
+    with store.writing() as db:
+        return db.scalars(insert(schema.batches).values(row).returning(schema.batches.c.id)).one()
+
+
+def list_batches(store: Store, assay: str | None = None) -> list[Batch]:
+    """Newest first."""
+    query = select(schema.batches).order_by(schema.batches.c.id.desc())
+    with store.reading() as db:
+        return [_record(row) for row in db.execute(query.filter_by(assay=assay) if assay else query)]
+
+
+def get_batch(store: Store, batch_id: int) -> Batch:
+    with store.reading() as db:
+        row = db.execute(select(schema.batches).filter_by(id=batch_id)).one_or_none()
+    if row is None:
+        raise MicrotallyError(f"There is no batch {batch_id}.")
+    return _record(row)
+
+
+def batch_setup(store: Store, batch: Batch) -> Setup:
+    """How a batch's images are analysed. The classifier has the lab's class names and roles."""
+    classifier, starter = None, False
+    if batch.classifier_id:
+        stored = get_model(store, batch.classifier_id)
+        classes = list_classes(store, batch.assay, batch.id)
+        named = [classes[class_id].plain for class_id in stored.class_ids]
+        classifier = load_classifier(stored.path, batch.assay).with_classes(named)
+        starter = stored.source == "starter"
+    return Setup(
+        get_assay(batch.assay),
+        classifier,
+        crops=batch.content != "fields",
+        um_per_px=batch.um_per_px,
+        channel=batch.channel,
+        allow_grey=starter,
+    )
+
+
+def batch_states(store: Store, batch_id: int | None = None) -> dict[int, BatchState]:
+    """The state of every batch that has images, or of the one named, by id."""
+    images, batches, jobs = schema.images, schema.batches, schema.jobs
+    finished = images.c.revision == batches.c.revision
+    query = (
+        select(
+            batches.c.id,
+            func.count(),
+            func.count().filter(finished),
+            func.count().filter(finished, images.c.refusal.is_not(None)),
+            func.count().filter(select(jobs.c.id).filter_by(image_id=images.c.id).exists()),
+        )
+        .join_from(images, batches)
+        .group_by(batches.c.id)
+    )
+    with store.reading() as db:
+        rows = db.execute(query.where(batches.c.id == batch_id) if batch_id else query)
+        return {row[0]: BatchState(*row[1:]) for row in rows}
+
+
+def batch_state(store: Store, batch_id: int) -> BatchState:
+    return batch_states(store, batch_id).get(batch_id, BatchState())
+
+
+def set_sample_rule(store: Store, batch_id: int, rule: str) -> None:
+    with store.writing() as db:
+        db.execute(update(schema.batches).filter_by(id=batch_id).values(sample_rule=rule))
+
+
+def reanalyse(store: Store, batch_id: int, **changes: Any) -> None:
+    """Analyse a batch again with another `classifier_id`, `um_per_px` or `channel`.
+
+    Outlines are kept unless the channel changes; labels are kept in any case.
+    """
+    _check_pixel_size(changes.get("um_per_px"))
+    table = schema.batches
+    with store.writing() as db:
+        db.execute(update(table).filter_by(id=batch_id).values(revision=table.c.revision + 1, **changes))
+        queue_outdated(db, batch_id)
+
+
+def cancel_analysis(store: Store, batch_id: int) -> None:
+    of_batch = select(schema.images.c.id).filter_by(batch_id=batch_id)
+    with store.writing() as db:
+        db.execute(delete(schema.jobs).where(schema.jobs.c.image_id.in_(of_batch)))
+
+
+def resume_analysis(store: Store, batch_id: int) -> None:
+    with store.writing() as db:
+        queue_outdated(db, batch_id)
+
+
+def queue_outdated(db: Connection, batch_id: int) -> None:
+    """Give a job to each image that has neither an up-to-date result nor a job waiting."""
+    images, jobs = schema.images, schema.jobs
+    waiting = select(jobs.c.id).filter_by(image_id=images.c.id, state="queued").exists()
+    outdated = (
+        select(literal("analyse"), images.c.id)
+        .join_from(images, schema.batches)
+        .where(images.c.batch_id == batch_id, images.c.revision != schema.batches.c.revision)
+        .where(~waiting)
+    )
+    db.execute(insert(jobs).from_select(["kind", "image_id"], outdated))
+
+
+def _check_pixel_size(um_per_px: float | None) -> None:
+    if um_per_px is not None and not 0 < um_per_px < 1e4:
+        raise MicrotallyError(f"A pixel size must be above 0 and under 10,000 µm; got {um_per_px}.")
+
+
+def _record(row: Row[Any]) -> Batch:
+    return Batch(**{field.name: getattr(row, field.name) for field in fields(Batch)})

@@ -1,0 +1,56 @@
+"""The job queue. Jobs are rows, so they outlive any process, and each is safe to repeat."""
+
+from typing import Any
+
+from sqlalchemy import Row, delete, select, update
+
+from core.errors import Cancelled
+from core.lab.analysing import store_outcome
+from core.lab.batches import get_batch
+from core.store import schema
+from core.store.database import Store
+
+MOST_CRASHES = 3
+CRASH_MESSAGE = f"it stopped the analysis {MOST_CRASHES} times; it may be too large for this machine"
+
+jobs = schema.jobs
+
+
+def claim(store: Store, kind: str, most: int) -> list[Row[Any]]:
+    """Mark the oldest waiting jobs as running. A suspect in a crash runs alone."""
+    waiting = select(jobs).filter_by(kind=kind, state="queued").order_by(jobs.c.id).limit(most)
+    with store.reading() as db:
+        if not db.execute(waiting).first():
+            return []
+    with store.writing() as db:
+        rows = list(db.execute(waiting))
+        rows = [row for row in rows if row.crashes][:1] or rows
+        db.execute(update(jobs).where(jobs.c.id.in_([row.id for row in rows])).values(state="running"))
+        return rows
+
+
+def release_running(store: Store, crashed: bool) -> None:
+    """Queue again what a dead worker left. What has crashed it too often is refused by name."""
+    with store.writing() as db:
+        running = update(jobs).filter_by(state="running")
+        db.execute(running.values(state="queued", crashes=jobs.c.crashes + int(crashed)))
+        hopeless = (jobs.c.state == "queued") & (jobs.c.crashes >= MOST_CRASHES)
+        for image in db.execute(select(schema.images).join(jobs).where(hopeless)).all():
+            store_outcome(db, get_batch(store, image.batch_id), image.id, CRASH_MESSAGE)
+        db.execute(delete(jobs).where(hopeless, jobs.c.image_id.is_not(None)))
+        message = f"Training failed: {CRASH_MESSAGE}."
+        db.execute(update(jobs).where(hopeless).values(state="failed", message=message))
+
+
+def report_progress(store: Store, job_id: int, done: float, step: str) -> None:
+    """Raises `Cancelled` once the job is no longer wanted."""
+    running = update(jobs).filter_by(id=job_id, state="running")
+    with store.writing() as db:
+        if not db.execute(running.values(progress=done, message=step)).rowcount:
+            raise Cancelled
+
+
+def fail(store: Store, job_id: int, message: str) -> None:
+    running = update(jobs).filter_by(id=job_id, state="running")
+    with store.writing() as db:
+        db.execute(running.values(state="failed", message=message))

@@ -1,0 +1,88 @@
+"""Pictures of stored images and objects, for the browser."""
+
+import threading
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from cachetools import LRUCache, cached
+from sqlalchemy import select
+
+from core.analysis.pictures import UNCLASSIFIED_COLOUR, object_crop, outlined
+from core.analysis.pipeline import ImageResult, Setup
+from core.assays import get_assay
+from core.errors import MicrotallyError
+from core.imaging.display import display_range, square_around, within
+from core.records import Array, Image
+from core.store import schema
+from core.store.database import Store
+from core.store.packing import unpack_result
+
+#: Decoded images stay in memory up to this many bytes, since one gives many crops.
+CACHED_BYTES = 150_000_000
+#: An object "in its field" is shown with this many crop sides of the field around it.
+FIELD_SIDES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Viewed:
+    image: Image
+    levels: tuple[float, float]
+    result: ImageResult
+
+
+def view_image(store: Store, image_id: int) -> Viewed:
+    images, batches = schema.images, schema.batches
+    query = select(images, batches.c.assay, schema.results.c.channel)
+    with store.reading() as db:
+        row = db.execute(query.join(batches).join(schema.results).where(images.c.id == image_id)).first()
+    if row is None:
+        raise MicrotallyError(f"Image {image_id} has not been analysed.")
+    image, levels = _decoded(store.files.path(row.file), row.file_index, row.assay, row.channel)
+    return Viewed(image, levels, _result(store, image_id, row.version))
+
+
+def crop_picture(viewed: Viewed, x: int, y: int, side: int, size: int, outline: bool) -> Array:
+    """The object at a pixel, in a square picture."""
+    colour = UNCLASSIFIED_COLOUR if outline else None
+    index = _index_at(viewed.result, x, y)
+    return object_crop(viewed.image, viewed.result, index, side, size, colour, viewed.levels)
+
+
+def field_picture(viewed: Viewed, x: int, y: int, side: int, size: int) -> Array:
+    """The object at a pixel, outlined among its neighbours."""
+    result = viewed.result
+    index = _index_at(result, x, y)
+    box = within(square_around((y, x, y, x), FIELD_SIDES * side), viewed.image.shape)
+    zoom = size / max(box[2] - box[0], box[3] - box[1])
+    colours = {int(result.ids[index]): UNCLASSIFIED_COLOUR}
+    return outlined(viewed.image, result.mask, colours, box, zoom, 2, viewed.levels)
+
+
+def _index_at(result: ImageResult, x: int, y: int) -> int:
+    """The object at a pixel or, as outlines may have changed since, the nearest to it."""
+    if not len(result.ids):
+        raise MicrotallyError("This image has no objects any more.")
+    if found := result.mask.at(x, y):
+        return int(np.searchsorted(result.ids, found))
+    return int(np.argmin(np.hypot(*(result.measures[:, :2] - (x, y)).T)))
+
+
+@cached(
+    LRUCache(CACHED_BYTES, getsizeof=lambda kept: kept[0].pixels.nbytes),
+    # The crops of one image are asked for together; all but one request wait for its decoding.
+    condition=threading.Condition(),
+)
+def _decoded(
+    file: Path, index: int, assay: str, channel: str | None
+) -> tuple[Image, tuple[float, float]]:
+    image = Setup(get_assay(assay), channel=channel).read(file, index)
+    return image, display_range(image)
+
+
+@lru_cache(maxsize=64)
+def _result(store: Store, image_id: int, version: int) -> ImageResult:
+    with store.reading() as db:
+        stored = select(schema.results.c.content).filter_by(image_id=image_id)
+        return unpack_result(db.scalars(stored).one())

@@ -1,0 +1,70 @@
+"""Files named by the SHA-256 of their content. A file is there whole or not at all."""
+
+import hashlib
+import os
+import tempfile
+import time
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+#: An incoming file that nobody has written to for this long belongs to a dead process.
+ABANDONED_SECONDS = 3600
+
+
+class Files:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.incoming = folder / "incoming"
+        self.incoming.mkdir(parents=True, exist_ok=True)
+
+    def path(self, digest: str) -> Path:
+        return self.folder / digest[:2] / digest
+
+    def add(self, content: bytes) -> str:
+        with Incoming(self) as file:
+            file.write(content)
+            return file.keep()
+
+    def sweep(self) -> None:
+        """Delete what interrupted uploads left behind."""
+        for path in self.incoming.iterdir():
+            if path.stat().st_mtime < time.time() - ABANDONED_SECONDS:
+                path.unlink(missing_ok=True)
+
+
+class Incoming:
+    """A file that arrives in pieces. Unless it is kept, it leaves no trace."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._hash = hashlib.sha256()
+        descriptor, name = tempfile.mkstemp(dir=files.incoming)
+        self._stream, self._path = os.fdopen(descriptor, "wb"), Path(name)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        try:
+            self._stream.close()
+        finally:
+            self._path.unlink(missing_ok=True)
+
+    def write(self, piece: bytes) -> None:
+        self._hash.update(piece)
+        self._stream.write(piece)
+
+    def keep(self) -> str:
+        """Put the file safely on disk, and return its digest."""
+        self._stream.flush()
+        os.fsync(self._stream.fileno())
+        self._stream.close()
+        digest = self._hash.hexdigest()
+        final = self._files.path(digest)
+        final.parent.mkdir(exist_ok=True)
+        if not final.exists():
+            self._path.replace(final)
+        return digest

@@ -1,0 +1,155 @@
+"""The tables. A change here needs a migration in `migrations/versions`."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Float,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+# SQLite can only alter constraints that have names.
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(column_0_label)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+def _id() -> Column[int]:
+    return Column("id", Integer, primary_key=True)
+
+
+def _created_at() -> Column[datetime]:
+    return Column("created_at", DateTime, nullable=False, default=lambda: datetime.now(UTC))
+
+
+classes = Table(
+    "classes",
+    metadata,
+    _id(),
+    Column("assay", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    # The name it came with, by which model files still find it after renaming.
+    Column("first_name", Text, nullable=False),
+    # The role that new batches start with.
+    Column("role", Text, nullable=False),
+    Column("colour", Text, nullable=False),
+    Column("removed", Boolean, nullable=False, default=False),
+)
+
+models = Table(
+    "models",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("assay", Text, nullable=False),
+    Column("kind", Text, nullable=False),  # classifier or segmenter
+    Column("source", Text, nullable=False),  # starter, example, trained or imported
+    Column("version", Integer),  # counts a lab's own models of one assay and kind
+    Column("file", Text, nullable=False),
+    Column("class_ids", JSON, nullable=False),  # in the order of the card's classes
+    # [image id, x, y] of each held-out object, for models trained here.
+    Column("held_out", JSON(none_as_null=True)),
+    Column("is_default", Boolean, nullable=False, default=False),
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("name", Text, nullable=False),
+    Column("assay", Text, nullable=False),
+    Column("content", Text, nullable=False),  # fields, crops or sorted crops
+    Column("um_per_px", Float),
+    Column("channel", Text),
+    Column("sample_rule", Text, nullable=False),
+    Column("classifier_id", ForeignKey("models.id")),
+    Column("roles", JSON, nullable=False),  # by class id
+    Column("truth", JSON(none_as_null=True)),  # an example's true fractions
+    Column("groups_file", Text),  # the groups.csv that came with sorted crops
+    # Goes up with every change that outdates the images' results.
+    Column("revision", Integer, nullable=False, default=1),
+)
+
+images = Table(
+    "images",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("batch_id", ForeignKey("batches.id"), nullable=False),
+    Column("name", Text, nullable=False),
+    Column("file", Text, nullable=False),
+    Column("file_index", Integer, nullable=False),
+    Column("time_point", Integer),
+    # The batch revision that the result or refusal belongs to; 0 before the first.
+    Column("revision", Integer, nullable=False, default=0),
+    Column("refusal", Text),
+    # Goes up each time that a result is stored.
+    Column("version", Integer, nullable=False, default=0),
+    UniqueConstraint("batch_id", "name"),
+)
+
+results = Table(
+    "results",
+    metadata,
+    Column("image_id", ForeignKey("images.id"), primary_key=True),
+    Column("channel", Text),  # the one that the outlines were found in
+    Column("content", LargeBinary, nullable=False),  # see `core.store.packing`
+)
+
+# Rows are only ever added. One without a class takes a label back.
+labels = Table(
+    "labels",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("image_id", ForeignKey("images.id"), nullable=False),
+    Column("x", Integer, nullable=False),
+    Column("y", Integer, nullable=False),
+    Column("class_id", ForeignKey("classes.id")),
+    Column("author", Text),
+    # Chosen by the sender, so that a label sent twice is stored once.
+    Column("token", Text, unique=True),
+)
+
+# The labels in force, each with the object now at its place, if there is one.
+placements = Table(
+    "placements",
+    metadata,
+    Column("label_id", ForeignKey("labels.id"), primary_key=True),
+    Column("image_id", ForeignKey("images.id"), nullable=False),
+    Column("object", Integer),
+    UniqueConstraint("image_id", "object"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("kind", Text, nullable=False),  # analyse or train
+    # queued, running, done, failed or cancelled. An image's job is deleted once it is done.
+    Column("state", Text, nullable=False, default="queued", index=True),
+    Column("image_id", ForeignKey("images.id"), index=True),
+    Column("assay", Text),
+    Column("order", JSON(none_as_null=True)),  # what to train
+    Column("crashes", Integer, nullable=False, default=0),
+    Column("progress", Float, nullable=False, default=0.0),
+    Column("message", Text, nullable=False, default=""),
+    Column("model_id", ForeignKey("models.id")),
+    sqlite_autoincrement=True,
+)
