@@ -1,4 +1,11 @@
-"""Segmenters as models: trained from a folder, described by a card, and kept in a file."""
+"""Segmenters as models: trained from a folder, described by a card, and kept in a file.
+
+lessons = read_lessons(folder)  # or `Lesson`s with paint, from the brush
+model = train_segmenter("nuclei", lessons, origin=folder.name, progress=progress)
+print(model.card.verdict, *model.card.cautions)
+path.write_bytes(dump_segmenter(model))
+labels = load_segmenter(path.read_bytes()).segmenter.segment(image)
+"""
 
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
@@ -13,8 +20,8 @@ from core.errors import ImageError, ModelError, TrainingError
 from core.imaging.files import pick_channel, read_image
 from core.imaging.masks import read_mask
 from core.records import Array, Progress, no_progress
-from core.segment.taught import Lesson, Segmenter
-from core.segment.taught.choice import AUTO, Validation, fit_and_validate
+from core.segment.taught import AUTO, Lesson, Segmenter
+from core.segment.taught.choice import Validation, fit_and_validate
 from core.segment.taught.segmenter import (
     COARSEST_STEP,
     FINEST_STEP,
@@ -103,7 +110,12 @@ def train_segmenter(
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> SegmenterModel:
-    """Teach and validate a segmenter. `origin` tells the card where the lessons came from."""
+    """Teach a segmenter by one of `METHOD_NAMES`, and judge it on lessons that were held out.
+
+    `origin` tells the card where the lessons came from. `progress` is called several times a
+    second and may raise `Cancelled`. Raises `TrainingError` if the lessons are not enough.
+    From strokes, `INSTANT` gives the very segmenter that `fit_segmenter` gave the preview.
+    """
     segmenter, validation = fit_and_validate(lessons, method, seed, progress)
     objects = sum(len(lesson.areas) for lesson in lessons if lesson.mask is not None)
     grouped = all(lesson.group is not None for lesson in lessons)

@@ -13,6 +13,8 @@ from core.segment.taught.segmenter import NETWORKS, Segmenter
 from core.segment.taught.training import Candidate, check_lessons, train
 
 AUTO = "auto"
+#: The method that is quick enough to follow the brush.
+INSTANT = "perceptron"
 METHOD_NAMES = (AUTO, *NETWORKS)
 #: What `auto` tries, cheapest to run first. A fixed order, unlike a stopwatch, is repeatable.
 CANDIDATES = (
@@ -52,7 +54,7 @@ class Validation:
 
 def fit_segmenter(
     lessons: Sequence[Lesson],
-    method: str = "perceptron",
+    method: str = INSTANT,
     seed: int = 0,
     progress: Progress = no_progress,
 ) -> Segmenter:

@@ -1,7 +1,6 @@
 """Joining and cleaning objects as runs, which fit in memory when their image does not."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -11,23 +10,12 @@ from core.records import Array
 from core.segment.taught.basins import find_root
 
 ROW, START, STOP, LABEL = range(4)
-#: Pixels written at a time.
-BAND_PIXELS = 16_000_000
 
 
 def object_areas(runs: Runs) -> Array:
     """The number of pixels in each object, for objects numbered from 1."""
     lengths = runs.table[:, STOP] - runs.table[:, START]
     return np.bincount(runs.table[:, LABEL], lengths, 1)[1:].astype(np.int64)
-
-
-def write_labels(runs: Runs, out: Any) -> None:
-    """Fill a (height, width) array-like, such as a Zarr array, a band of rows at a time."""
-    height, width = runs.shape
-    rows = max(1, BAND_PIXELS // width)
-    for top in range(0, height, rows):
-        bottom = min(top + rows, height)
-        out[top:bottom] = runs.labels((top, 0, bottom, width))
 
 
 def weave(tables: Sequence[Array], objects: Sequence[Array]) -> Array:
