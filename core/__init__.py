@@ -1,1 +1,3 @@
 """Microtally without its screens: microscope images in, abnormal fractions out."""
+
+__version__ = "0.1.0"

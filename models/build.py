@@ -9,16 +9,25 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from core.analysis.card import Card, Member
 from core.analysis.examples import examples_from_folder, examples_from_generated
 from core.analysis.model import Model
 from core.analysis.shipped import EXAMPLE_SEED, draw_fields, example_path, starter_path
-from core.analysis.training import train
+from core.analysis.training import candidate_methods, train
 from core.assays import get_assay
+from core.assays.fluorospheres import STARTER_CLASSES, starter_fields
 from core.assays.recipe import Assay
+from core.records import ObjectClass
 
 SMIDS_CREDIT = (
     "Stained human sperm from SMIDS (Sperm Morphology Image Data Set, "
     "doi:10.17632/6xvdhc9fyb.1, CC BY 4.0), as labelled by its authors"
+)
+GAP_RULE_ORIGIN = (
+    "The gap rule of Thibault et al. (2008), set by them on lamin-stained progeria cells: one "
+    "large gap between a nucleus and its convex hull, or two small ones, make it abnormal"
 )
 EXAMPLE_DRAWS = 3
 
@@ -34,7 +43,20 @@ def sperm_starter(assay: Assay, smids: Path) -> Model:
     return train(assay, replace(examples, origin=SMIDS_CREDIT))
 
 
-STARTERS = {"sperm": sperm_starter}
+def nuclei_starter(assay: Assay, smids: Path) -> Model:
+    (rule,) = candidate_methods(assay, "gap-rule")
+    classes = ObjectClass("normal", "normal"), ObjectClass("abnormal", "abnormal")
+    fitted = rule.build(classes).fit(np.zeros((2, len(rule.reads))), np.arange(2))
+    member = Member(rule.name, rule.reads, len(rule.reads), sharpness=1, weight=1, accuracy=None)
+    card = Card(assay.name, rule.name, classes, (member,), GAP_RULE_ORIGIN, channels=1)
+    return Model(card, {rule.name: fitted})
+
+
+def fluorosphere_starter(assay: Assay, smids: Path) -> Model:
+    return train(assay, examples_from_generated(assay, starter_fields(), STARTER_CLASSES))
+
+
+STARTERS = {"sperm": sperm_starter, "nuclei": nuclei_starter, "fluorospheres": fluorosphere_starter}
 
 
 def main(smids: Path, names: list[str]) -> None:

@@ -1,6 +1,6 @@
 """Labelled objects to learn from: sorted crops, generated fields, or any observations."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -66,13 +66,16 @@ def gather(
 
 
 def with_roles(
-    names: Sequence[str], normal: Collection[str] = (), ignore: Collection[str] = ()
+    names: Sequence[str],
+    normal: Collection[str] = (),
+    ignore: Collection[str] = (),
+    usual: Mapping[str, Role] = USUAL_ROLES,
 ) -> tuple[ObjectClass, ...]:
     """`normal` is normal, `debris` is ignored and the rest are abnormal, unless told otherwise."""
     known = {name.casefold() for name in names}
     if unknown := [name for name in (*normal, *ignore) if name.casefold() not in known]:
         raise TrainingError(f"There is no class “{unknown[0]}”. There are: {', '.join(names)}.")
-    roles = dict(USUAL_ROLES)
+    roles = dict(usual)
     roles.update({name.casefold(): "normal" for name in normal})
     roles.update({name.casefold(): "ignore" for name in ignore})
     return tuple(ObjectClass(name, roles.get(name.casefold(), "abnormal")) for name in names)
@@ -138,3 +141,11 @@ def examples_from_generated(
         labels += [field.classes[label - 1] for label in drawn[rows]]
         groups += [str(number)] * len(rows)
     return gather(observations, labels, classes, "Generated images only", groups)
+
+
+def with_expected(
+    classes: Sequence[ObjectClass], normal: Collection[str]
+) -> tuple[ObjectClass, ...]:
+    """The classes named are normal, and all others that are not ignored are abnormal."""
+    ignored = {kind.name for kind in classes if kind.role == "ignore"} - set(normal)
+    return with_roles([kind.name for kind in classes], normal, ignored, usual={})

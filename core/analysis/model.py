@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -92,13 +91,6 @@ def read_model(content: bytes, assay: Assay) -> Model:
         raise ModelError(f"the model file is damaged ({error})") from error
     fingerprint = hashlib.sha256(content).hexdigest()[:FINGERPRINT_LENGTH]
     return Model(card, classifiers, held_out, fingerprint)
-
-
-def load_model(path: Path, assay: Assay) -> Model:
-    try:
-        return read_model(path.read_bytes(), assay)
-    except ModelError as error:
-        raise ModelError(f"{path.name} cannot be used: {error}.") from error
 
 
 def _check_card(card: Card) -> None:

@@ -5,9 +5,11 @@ refactoring and library upgrades, and reading it runs no code.
 """
 
 import io
+import os
 import pickle
 import zipfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import joblib
@@ -67,3 +69,14 @@ def unpack(
             return msgspec.convert(plain["card"], card_type), dict(archive)
     except Exception as error:
         raise ModelError(f"the model file is damaged ({error})") from error
+
+
+def save_model_file(path: Path, content: bytes) -> None:
+    """Write the file whole or not at all, so that a kill cannot spoil an earlier one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

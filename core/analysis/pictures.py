@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from core.analysis.pipeline import INCLUDED, ImageResult
-from core.analysis.results import AnalysedImage, Results
+from core.analysis.results import UNCLASSIFIED, AnalysedImage, Results
 from core.imaging.display import Box, draw_outlines, render, square_around, within
 from core.measure.runs import Runs
 from core.records import Array, Image
@@ -17,10 +17,22 @@ USUAL_CONTEXT, LEAST_CONTEXT = 1.7, 1.15
 
 def outline_colours(results: Results, image: AnalysedImage) -> dict[int, str]:
     """Each object's colour, by id: its class's, or white if it is not counted."""
-    inks = np.array([*(results.colours[kind.name] for kind in results.classes), UNCLASSIFIED_COLOUR])
+    inks = np.array(
+        [*(results.colours[kind.name] for kind in results.classes), UNCLASSIFIED_COLOUR]
+    )
     counted = image.result.exclusions == INCLUDED
     colours = np.where(counted, inks[results.class_numbers(image)], EXCLUDED_COLOUR)
     return dict(zip(image.result.ids.tolist(), colours.tolist(), strict=True))
+
+
+def outline_legend(results: Results) -> dict[str, str]:
+    """What the colours of `outline_colours` mean."""
+    classes = (
+        results.colours
+        if results.setup.classifier
+        else {UNCLASSIFIED: UNCLASSIFIED_COLOUR, **results.colours}
+    )
+    return {**classes, "not counted": EXCLUDED_COLOUR}
 
 
 def outlined(

@@ -1,22 +1,35 @@
 """The one path from an image file to its classified objects."""
 
+import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from core.analysis.model import Model
 from core.analysis.observation import crop_labels, observe
 from core.assays.recipe import Assay
-from core.errors import ImageError
+from core.errors import ImageError, MicrotallyError
 from core.imaging.files import pick_channel, read_image
 from core.measure.regions import measure_regions
 from core.measure.runs import Runs
 from core.records import Array, Image
 
+if TYPE_CHECKING:
+    from core.analysis.segmenters import SegmenterModel
+
 #: Why an object is not counted, by the code in `ImageResult.exclusions`. Codes are stored.
 EXCLUSIONS = ("", "cut by the edge", "unmeasurable", "no outline")
 INCLUDED, AT_EDGE, UNMEASURABLE, NO_OUTLINE = range(len(EXCLUSIONS))
+
+log = logging.getLogger(__name__)
+
+
+def check_pixel_size(um_per_px: float | None) -> None:
+    if um_per_px is not None and not 0 < um_per_px < 1e4:
+        raise MicrotallyError(f"A pixel size must be above 0 and under 10,000 µm; got {um_per_px}.")
 
 
 @dataclass(frozen=True)
@@ -25,11 +38,15 @@ class Setup:
 
     assay: Assay
     classifier: Model | None = None
+    segmenter: "SegmenterModel | None" = None  #: in place of the assay's untrained one
     crops: bool = False
     um_per_px: float | None = None  #: overrides the files' own
     channel: str | None = None
     #: Measure grey images without classifying them, where they would be refused for lack of colour.
     allow_grey: bool = False
+
+    def __post_init__(self) -> None:
+        check_pixel_size(self.um_per_px)
 
     def read(self, source: Path | bytes, index: int = 0) -> Image:
         """An image as this setup sees it."""
@@ -68,7 +85,10 @@ def analyse_image(image: Image, setup: Setup, labels: Array | None = None) -> Im
     if labels is None and setup.crops:
         labels, outlined = crop_labels(assay, image)
     elif labels is None:
-        labels = assay.segment(image)
+        labels = (setup.segmenter.segmenter if setup.segmenter else assay).segment(image)
+    elif labels.shape != image.shape:
+        found, expected = ("{1} × {0}".format(*one.shape) for one in (labels, image))
+        raise ImageError(f"the image is {expected} pixels, but its mask is {found}")
     regions = measure_regions(labels)
     observation = observe(assay, image, regions)
     measures = np.column_stack(
@@ -96,3 +116,14 @@ def analyse_image(image: Image, setup: Setup, labels: Array | None = None) -> Im
         notes=image.notes,
         generated=image.generated,
     )
+
+
+def result_or_cause(work: Callable[[], ImageResult]) -> ImageResult | str:
+    """An image's result, or else the cause of its refusal: one image never stops a batch."""
+    try:
+        return work()
+    except MicrotallyError as error:
+        return str(error)
+    except Exception as error:
+        log.exception("An image's analysis failed")
+        return f"its analysis failed ({type(error).__name__}: {error})"

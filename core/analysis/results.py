@@ -180,7 +180,9 @@ class Results:
             excluded=int((~included).sum()),
             labelled=int(labelled.sum()),
             fraction=fraction,
-            class_counts=tuple(np.bincount(shown + 1, minlength=len(self.classes) + 1)[1:].tolist()),
+            class_counts=tuple(
+                np.bincount(shown + 1, minlength=len(self.classes) + 1)[1:].tolist()
+            ),
             note=" ".join(filter(None, notes)),
         )
 

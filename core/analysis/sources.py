@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -52,10 +52,10 @@ def natural_order(name: str) -> list[tuple[int, str]]:
     return [(int(digits), digits) if digits else (-1, text.casefold()) for digits, text in parts]
 
 
-def list_files(folder: Path, skip: Path | None = None) -> dict[str, Path]:
+def list_files(folder: Path, skip: Collection[Path] = ()) -> dict[str, Path]:
     """The files below a folder by their path within it, without companions or what is in `skip`."""
     found = {}
-    visited = {skip.resolve()} - {folder.resolve()} if skip else set()
+    visited = {path.resolve() for path in skip} - {folder.resolve()}
     for parent, subfolders, files in os.walk(folder, followlinks=True):
         if (real := Path(parent).resolve()) in visited:
             subfolders.clear()
@@ -84,7 +84,9 @@ def at_time(sample: str, time_point: int | None) -> str:
 def images_in(file: Path, name: str, sample: str) -> list[Source]:
     """A file's images: `name` alone, or `name#1`, `name#2`..."""
     with open_scenes(file) as scenes:
-        times = [t + 1 if scene.frames > 1 else None for scene in scenes for t in range(scene.frames)]
+        times = [
+            t + 1 if scene.frames > 1 else None for scene in scenes for t in range(scene.frames)
+        ]
     return [
         Source(
             at_time(sample, time_point),
@@ -107,7 +109,7 @@ class Duplicate:
 
 
 def find_sources(
-    folder: Path, skip: Path | None = None, keep_duplicates: bool = False
+    folder: Path, skip: Collection[Path] = (), keep_duplicates: bool = False
 ) -> Iterator[Source | Refusal | Duplicate]:
     """Every image below a folder, each innermost subfolder being a sample."""
     seen: dict[tuple[str, bytes], str] = {}

@@ -32,7 +32,9 @@ def warm_up(assay: Assay) -> None:
         crop_labels(assay, image)
     if assay.methods:
         classes = assay.example.classes
-        few = examples_from_generated(assay, [field], classes).observation.select(np.arange(FEW) % 4)
+        few = examples_from_generated(assay, [field], classes).observation.select(
+            np.arange(FEW) % 4
+        )
         for method in assay.methods:
             X = few.matrix(method.reads)
             method.build(classes).fit(X, np.arange(FEW) % 2).predict(X)

@@ -1,6 +1,7 @@
 """The colour of each class, from Okabe and Ito's palette for colour-blind readers."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from itertools import cycle
 
 from core.records import ObjectClass
 
@@ -35,3 +36,10 @@ def class_colours(classes: Iterable[ObjectClass]) -> dict[str, str]:
     for kind in classes:
         colours[kind.name] = next_colour(kind, colours.values())
     return colours
+
+
+def series_colours(names: Iterable[str], of_classes: Mapping[str, str]) -> dict[str, str]:
+    """The colours of a chart's series: a class's own, and for the others those left over."""
+    colours = {name: of_classes.get(name, "") for name in names}
+    spare = cycle([c for c in SERIES_COLOURS if c not in colours.values()] or SERIES_COLOURS)
+    return {name: colour or next(spare) for name, colour in colours.items()}

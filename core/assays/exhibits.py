@@ -51,6 +51,12 @@ class Shares:
     estimates: tuple[Interval | None, ...]
     caption: str = ""
 
+    @property
+    def highest(self) -> float:
+        """How far the axis must reach."""
+        highs = [interval.high for interval in self.estimates if interval]
+        return max(0.05, *highs, *(raw or 0 for raw in self.raw))
+
 
 @dataclass(frozen=True)
 class Table:

@@ -48,7 +48,9 @@ def render(
     return np.array(shown.resize(size[::-1], Resampling.BICUBIC).convert("RGB"))
 
 
-def draw_outlines(picture: Array, labels: Array, colours: Mapping[int, str], width: int = 1) -> None:
+def draw_outlines(
+    picture: Array, labels: Array, colours: Mapping[int, str], width: int = 1
+) -> None:
     """Outline the objects that `colours` names. `labels` shows the picture's part at any size."""
     labels = np.asarray(fromarray(labels).resize(picture.shape[1::-1], Resampling.NEAREST))
     rim = np.zeros(labels.shape, bool)

@@ -1,22 +1,18 @@
 """An image's job: a pure function of its file and its batch's setup, and storing the result."""
 
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from core.analysis.pipeline import ImageResult, Setup, analyse_image
-from core.errors import MicrotallyError
+from core.analysis.pipeline import ImageResult, Setup, analyse_image, result_or_cause
 from core.lab.batches import Batch, batch_setup, get_batch
 from core.lab.labels import follow_objects
 from core.measure.runs import Runs
 from core.store import schema
 from core.store.database import Store
 from core.store.packing import pack_result, unpack_result
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +46,12 @@ def prepare_tasks(store: Store, job_ids: list[int]) -> list[Task]:
 
 def run_task(task: Task) -> ImageResult | str:
     """The image's result, or the cause of its refusal."""
-    try:
+
+    def work() -> ImageResult:
         image = task.setup.read(task.file, task.file_index)
         return analyse_image(image, task.setup, task.outlines.labels() if task.outlines else None)
-    except MicrotallyError as error:
-        return str(error)
-    except Exception as error:  # One image must not stop everybody's batches.
-        log.exception("Image %s failed", task.image_id)
-        return f"its analysis failed ({type(error).__name__}: {error})"
+
+    return result_or_cause(work)
 
 
 def finish_task(store: Store, task: Task, outcome: ImageResult | str) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, delete, func, insert, literal, select, update
 
-from core.analysis.pipeline import Setup
+from core.analysis.pipeline import Setup, check_pixel_size
 from core.assays import ASSAY_NAMES, get_assay
 from core.errors import MicrotallyError
 from core.lab.classes import list_classes
@@ -59,7 +59,7 @@ def create_batch(store: Store, settings: Settings, **values: Any) -> int:
     """An empty batch with the assay's default classifier, unless `values` say otherwise."""
     if settings.assay not in ASSAY_NAMES:
         raise MicrotallyError(f"There is no assay “{settings.assay}”.")
-    _check_pixel_size(settings.um_per_px)
+    check_pixel_size(settings.um_per_px)
     row = {
         **vars(settings),
         "name": settings.name.strip() or f"Batch of {datetime.now():%Y-%m-%d %H:%M}",
@@ -76,7 +76,9 @@ def list_batches(store: Store, assay: str | None = None) -> list[Batch]:
     """Newest first."""
     query = select(schema.batches).order_by(schema.batches.c.id.desc())
     with store.reading() as db:
-        return [_record(row) for row in db.execute(query.filter_by(assay=assay) if assay else query)]
+        return [
+            _record(row) for row in db.execute(query.filter_by(assay=assay) if assay else query)
+        ]
 
 
 def get_batch(store: Store, batch_id: int) -> Batch:
@@ -140,10 +142,12 @@ def reanalyse(store: Store, batch_id: int, **changes: Any) -> None:
 
     Outlines are kept unless the channel changes; labels are kept in any case.
     """
-    _check_pixel_size(changes.get("um_per_px"))
+    check_pixel_size(changes.get("um_per_px"))
     table = schema.batches
     with store.writing() as db:
-        db.execute(update(table).filter_by(id=batch_id).values(revision=table.c.revision + 1, **changes))
+        db.execute(
+            update(table).filter_by(id=batch_id).values(revision=table.c.revision + 1, **changes)
+        )
         queue_outdated(db, batch_id)
 
 
@@ -169,11 +173,6 @@ def queue_outdated(db: Connection, batch_id: int) -> None:
         .where(~waiting)
     )
     db.execute(insert(jobs).from_select(["kind", "image_id"], outdated))
-
-
-def _check_pixel_size(um_per_px: float | None) -> None:
-    if um_per_px is not None and not 0 < um_per_px < 1e4:
-        raise MicrotallyError(f"A pixel size must be above 0 and under 10,000 µm; got {um_per_px}.")
 
 
 def _record(row: Row[Any]) -> Batch:

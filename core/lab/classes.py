@@ -36,7 +36,9 @@ def list_classes(store: Store, assay: str, batch_id: int | None = None) -> dict[
         roles = db.scalar(select(schema.batches.c.roles).filter_by(id=batch_id)) or {}
         rows = db.execute(select(table).filter_by(assay=assay).order_by(table.c.id))
         return {
-            row.id: LabClass(row.id, row.name, roles.get(str(row.id), row.role), row.colour, row.removed)
+            row.id: LabClass(
+                row.id, row.name, roles.get(str(row.id), row.role), row.colour, row.removed
+            )
             for row in rows
         }
 
@@ -76,7 +78,9 @@ def rename_class(store: Store, class_id: int, name: str) -> None:
     name = _checked(name)
     with store.writing() as db:
         assay = db.scalar(select(table.c.assay).filter_by(id=class_id))
-        others = db.scalars(select(table.c.name).filter_by(assay=assay).where(table.c.id != class_id))
+        others = db.scalars(
+            select(table.c.name).filter_by(assay=assay).where(table.c.id != class_id)
+        )
         if name.casefold() in {other.casefold() for other in others}:
             raise MicrotallyError(f"There is already a class “{name}”.")
         db.execute(update(table).filter_by(id=class_id).values(name=name))

@@ -11,7 +11,9 @@ from core.store import schema
 from core.store.database import Store
 
 MOST_CRASHES = 3
-CRASH_MESSAGE = f"it stopped the analysis {MOST_CRASHES} times; it may be too large for this machine"
+CRASH_MESSAGE = (
+    f"it stopped the analysis {MOST_CRASHES} times; it may be too large for this machine"
+)
 
 jobs = schema.jobs
 
@@ -25,7 +27,9 @@ def claim(store: Store, kind: str, most: int) -> list[Row[Any]]:
     with store.writing() as db:
         rows = list(db.execute(waiting))
         rows = [row for row in rows if row.crashes][:1] or rows
-        db.execute(update(jobs).where(jobs.c.id.in_([row.id for row in rows])).values(state="running"))
+        db.execute(
+            update(jobs).where(jobs.c.id.in_([row.id for row in rows])).values(state="running")
+        )
         return rows
 
 

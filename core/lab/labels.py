@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
@@ -44,10 +43,14 @@ def add_labels(store: Store, labels: Sequence[NewLabel]) -> None:
     images = schema.images.join(schema.batches).join(schema.results)
     facts = select(schema.batches.c.assay, schema.batches.c.content, schema.results.c.content)
     with store.writing() as db:
-        assay_of = dict(db.execute(select(schema.classes.c.id, schema.classes.c.assay)).tuples().all())
+        assay_of = dict(
+            db.execute(select(schema.classes.c.id, schema.classes.c.assay)).tuples().all()
+        )
         known = {}
         for image_id in {label.image for label in labels}:
-            row = db.execute(facts.select_from(images).where(schema.images.c.id == image_id)).first()
+            row = db.execute(
+                facts.select_from(images).where(schema.images.c.id == image_id)
+            ).first()
             if row is None:
                 raise MicrotallyError(f"Image {image_id} has no objects to label.")
             known[image_id] = row[0], row[1], unpack_result(row[2]).mask
@@ -60,7 +63,9 @@ def add_labels(store: Store, labels: Sequence[NewLabel]) -> None:
             if label.token and db.scalar(select(schema.labels.c.id).filter_by(token=label.token)):
                 continue
             found = mask.at(label.x, label.y) if content == "fields" else CROP_OBJECT
-            put_label(db, label.image, (label.x, label.y), found or None, label.class_id, label.token)
+            put_label(
+                db, label.image, (label.x, label.y), found or None, label.class_id, label.token
+            )
 
 
 def put_label(

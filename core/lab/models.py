@@ -43,7 +43,9 @@ def list_models(store: Store, assay: str, kind: str = CLASSIFIER) -> list[Stored
     """Newest first."""
     query = select(schema.models).filter_by(assay=assay, kind=kind)
     with store.reading() as db:
-        return [_record(store, row) for row in db.execute(query.order_by(schema.models.c.id.desc()))]
+        return [
+            _record(store, row) for row in db.execute(query.order_by(schema.models.c.id.desc()))
+        ]
 
 
 def get_model(store: Store, model_id: int) -> StoredModel:
@@ -62,7 +64,9 @@ def default_classifier(store: Store, assay: str) -> int | None:
         if model.is_default:
             return model.id
     starter = starter_path(get_assay(assay))
-    return add_classifier(store, assay, starter.read_bytes(), "starter") if starter.exists() else None
+    return (
+        add_classifier(store, assay, starter.read_bytes(), "starter") if starter.exists() else None
+    )
 
 
 def make_default(store: Store, model_id: int) -> None:

@@ -37,7 +37,9 @@ def offered_rules(names: Collection[str]) -> dict[str, str]:
     for index in range(min(MOST_NAME_PARTS, *map(len, split)) if split else 0):
         values = sorted({parts[index] for parts in split})
         if 1 < len(values) < len(names):
-            rules[f"part:{index + 1}"] = f"Part {index + 1} of the file name ({', '.join(values[:3])})"
+            rules[f"part:{index + 1}"] = (
+                f"Part {index + 1} of the file name ({', '.join(values[:3])})"
+            )
     return rules | {BY_FILE: "Each image", ALL_ONE: "All images together"}
 
 

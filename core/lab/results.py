@@ -78,7 +78,9 @@ def batch_results(store: Store, batch_id: int) -> BatchResults:
         named = {number: all_classes[i].name for number, i in labels[row.id].items()}
         read = partial(setup.read, file, row.file_index)
         images.append(
-            StoredImage(sample, name, stored[row.id], read, named, id=row.id, version=row.version, file=file)
+            StoredImage(
+                sample, name, stored[row.id], read, named, id=row.id, version=row.version, file=file
+            )
         )
 
     model = get_model(store, batch.classifier_id) if batch.classifier_id else None
@@ -103,6 +105,8 @@ def _stored_results(
     store: Store, batch_id: int, revision: int, versions: int
 ) -> Mapping[int, ImageResult]:
     """By image id. `versions` is only there to outdate the cache when a result is stored."""
-    query = select(schema.results).join(schema.images).filter_by(batch_id=batch_id, revision=revision)
+    query = (
+        select(schema.results).join(schema.images).filter_by(batch_id=batch_id, revision=revision)
+    )
     with store.reading() as db:
         return {row.image_id: unpack_result(row.content) for row in db.execute(query)}

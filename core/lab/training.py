@@ -141,7 +141,11 @@ def _labelled(store: Store, batch: BatchResults) -> list[_Labelled]:
 
 
 def _examples(
-    assay: Assay, labelled: list[_Labelled], classes: list[LabClass], origin: str, progress: Progress
+    assay: Assay,
+    labelled: list[_Labelled],
+    classes: list[LabClass],
+    origin: str,
+    progress: Progress,
 ) -> Examples:
     by_image = [list(part) for _, part in groupby(labelled, key=lambda one: one.image.id)]
 

@@ -59,7 +59,9 @@ def load_example(store: Store, assay_name: str) -> int:
     if example_path(assay).exists():
         model_id = add_classifier(store, assay_name, example_path(assay).read_bytes(), "example")
         class_ids = get_model(store, model_id).class_ids
-        roles = {str(i): kind.role for i, kind in zip(class_ids, assay.example.classes, strict=True)}
+        roles = {
+            str(i): kind.role for i, kind in zip(class_ids, assay.example.classes, strict=True)
+        }
     with tempfile.TemporaryDirectory() as folder:
         truth = write_example(assay, Path(folder))
         settings = Settings(f"Example: {assay.title.lower()} (generated)", assay_name)

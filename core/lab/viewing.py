@@ -36,7 +36,9 @@ def view_image(store: Store, image_id: int) -> Viewed:
     images, batches = schema.images, schema.batches
     query = select(images, batches.c.assay, schema.results.c.channel)
     with store.reading() as db:
-        row = db.execute(query.join(batches).join(schema.results).where(images.c.id == image_id)).first()
+        row = db.execute(
+            query.join(batches).join(schema.results).where(images.c.id == image_id)
+        ).first()
     if row is None:
         raise MicrotallyError(f"Image {image_id} has not been analysed.")
     image, levels = _decoded(store.files.path(row.file), row.file_index, row.assay, row.channel)

@@ -15,7 +15,9 @@ FACTS = ("columns", "um_per_px", "notes", "generated")
 def pack_result(result: ImageResult) -> bytes:
     facts = {name: getattr(result, name) for name in FACTS}
     stream = io.BytesIO()
-    stream.write(json.dumps({"shape": result.mask.shape, "arrays": ARRAYS, **facts}).encode() + b"\n")
+    stream.write(
+        json.dumps({"shape": result.mask.shape, "arrays": ARRAYS, **facts}).encode() + b"\n"
+    )
     for array in (result.mask.table, *(getattr(result, name) for name in ARRAYS)):
         write_array(stream, array, allow_pickle=False)
     return stream.getvalue()

@@ -1,0 +1,107 @@
+"""Analyse a folder of images, with no data folder and no screens."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from core.analysis.parallel import ALL_CORES, parallel_map
+from core.analysis.pipeline import ImageResult, Setup, analyse_image, result_or_cause
+from core.analysis.results import AnalysedImage, Results
+from core.analysis.sources import Duplicate, Refusal, Source, find_sources, list_files
+from core.assays.colours import class_colours
+from core.errors import ImageError, MicrotallyError
+from core.imaging.masks import read_mask, write_mask
+from core.records import Array, Progress, no_progress
+
+MASK_SUFFIX = ".tif"
+
+
+@dataclass(frozen=True)
+class MaskFolder:
+    """Masks by image: `A/1.png.tif` for `A/1.png`, or else the one file `A/1` with any ending."""
+
+    by_stem: dict[str, list[Path]]
+
+    @classmethod
+    def open(cls, folder: Path) -> "MaskFolder":
+        by_stem: dict[str, list[Path]] = {}
+        for name, path in list_files(folder).items():
+            by_stem.setdefault(_stem(name), []).append(path)
+        return cls(by_stem)
+
+    def read(self, image: str) -> Array:
+        # The stem of `path#2` would be that of every image in the file.
+        files = self.by_stem.get(image) or self.by_stem.get(_stem(image), []) * ("#" not in image)
+        if len(files) != 1:
+            found = " and ".join(file.name for file in files) or "none"
+            raise ImageError(f"expected one mask, {image}{MASK_SUFFIX}; found {found}")
+        try:
+            return read_mask(files[0])
+        except ImageError as error:
+            raise ImageError(f"its mask {files[0].name}: {error}") from error
+
+
+def analyse_folder(
+    folder: Path,
+    setup: Setup,
+    *,
+    masks: Path | None = None,
+    skip: Path | None = None,
+    classifier_name: str = "",
+    jobs: int = ALL_CORES,
+    progress: Progress = no_progress,
+) -> Results:
+    """Each innermost subfolder is a sample. What lies in `skip` or `masks` is no input."""
+    found = list(find_sources(folder, [path for path in (skip, masks) if path], setup.crops))
+    if not found:
+        raise MicrotallyError(f"There are no files in {folder}.")
+    sources = [one for one in found if isinstance(one, Source)]
+    refusals = [one for one in found if isinstance(one, Refusal)]
+    mask_folder = MaskFolder.open(masks) if masks else None
+
+    def work(source: Source) -> ImageResult:
+        labels = mask_folder.read(source.name) if mask_folder else None
+        return analyse_image(setup.read(source.file, source.index), setup, labels)
+
+    images = []
+    outcomes = parallel_map(lambda source: result_or_cause(partial(work, source)), sources, jobs)
+    for done, (source, outcome) in enumerate(zip(sources, outcomes, strict=True), 1):
+        if isinstance(outcome, str):
+            refusals.append(Refusal(source.sample, source.name, outcome))
+        else:
+            read = partial(setup.read, source.file, source.index)
+            images.append(AnalysedImage(source.sample, source.name, outcome, read))
+        progress(done / len(sources), "Analysing")
+    classes = setup.classifier.card.classes if setup.classifier else ()
+    return Results(
+        title=folder.resolve().name,
+        setup=setup,
+        classes=classes,
+        colours=class_colours(classes),
+        images=images,
+        refusals=refusals,
+        duplicates=[one for one in found if isinstance(one, Duplicate)],
+        classifier_name=classifier_name,
+    )
+
+
+def save_masks(results: Results, folder: Path, jobs: int = ALL_CORES) -> None:
+    """A label image per input, a duplicate's being that of its original."""
+    copies = [(copy.name, copy.original) for copy in results.duplicates]
+
+    def save(image: AnalysedImage) -> None:
+        names = [image.name] + [
+            name + image.name.removeprefix(original)
+            for name, original in copies
+            if image.name == original or image.name.startswith(f"{original}#")
+        ]
+        for name in names:
+            path = folder / f"{name}{MASK_SUFFIX}"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_mask(path, image.result.mask, image.result.um_per_px)
+
+    list(parallel_map(save, results.images, jobs))
+
+
+def _stem(name: str) -> str:
+    return str(PurePosixPath(name).with_suffix(""))

@@ -1,0 +1,267 @@
+"""The `microtally` command. Each command imports what it needs, so that help comes at once."""
+
+import errno
+import json
+import math
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from core import __version__
+from core.assays import ASSAY_NAMES, get_assay
+from core.errors import ImageError, MicrotallyError
+
+if TYPE_CHECKING:
+    from core.analysis.sources import Refusal
+    from core.assays.exhibits import Table
+    from core.records import Progress
+
+SOME_REFUSED, NOTHING_DONE = 1, 2
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+assay_argument = click.argument("assay_name", metavar="ASSAY", type=click.Choice(ASSAY_NAMES))
+channel_option = click.option("--channel", help="Use one channel: its name, or its number from 1.")
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(min=1), help="Threads in all.  [default: every core]"
+)
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        # Our own threads do the work; BLAS reads these when NumPy is first imported.
+        os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+        try:
+            return super().invoke(ctx)
+        except (MicrotallyError, OSError) as error:
+            if getattr(error, "errno", None) == errno.EPIPE:
+                raise
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(NOTHING_DONE)
+
+
+@click.group(cls=Commands, epilog=f"ASSAY is one of: {', '.join(ASSAY_NAMES)}.")
+@click.version_option(__version__, prog_name="Microtally")
+def main() -> None:
+    """Microscope images in; each sample's abnormal fraction out.
+
+    Exit status: 0 all done; 1 done, but some files were refused; 2 nothing done.
+    """
+
+
+@main.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", default=8501, show_default=True, type=click.IntRange(1, 65535))
+@click.option("--data", type=NEW_FOLDER, help="The data folder.  [default: MICROTALLY_DATA]")
+def serve(host: str, port: int, data: Path | None) -> None:
+    """Start the app."""
+    from core.lab.serving import serve_app
+
+    serve_app(host, port, data)
+
+
+@main.command()
+@assay_argument
+@click.argument("folder", metavar="DIR", type=NEW_FOLDER)
+def example(assay_name: str, folder: Path) -> None:
+    """Write generated slides with known truth."""
+    from core.analysis.shipped import write_example
+
+    if folder.exists() and any(folder.iterdir()):
+        raise MicrotallyError(f"{folder} is not empty; generated images get a folder of their own.")
+    write_example(get_assay(assay_name), folder)
+    click.echo(f"Generated images, not real ones, are in {folder}; truth.csv says what was drawn.")
+    for model in folder.glob("*.model"):
+        click.echo(
+            f"Next: microtally analyse {assay_name} {folder} --classifier {model} --out report"
+        )
+
+
+@main.command()
+@click.argument("file", type=FILE)
+def inspect(file: Path) -> None:
+    """Say what an image file holds, as JSON."""
+    from core.imaging.files import open_scenes
+
+    facts = ("width", "height", "channels", "planes", "dtype", "um_per_px")
+    try:
+        with open_scenes(file) as scenes:
+            entries = [{fact: getattr(scene, fact) for fact in facts} for scene in scenes]
+    except ImageError as error:
+        raise ImageError(f"{file.name}: {error}.") from error
+    click.echo(json.dumps(entries, indent=2))
+
+
+@main.command()
+@assay_argument
+@click.argument("folder", type=FOLDER)
+@click.option("--out", required=True, type=NEW_FOLDER, help="Where the report and tables go.")
+@click.option("--segmenter", type=FILE, help="A model file from train-segmenter or the app.")
+@click.option("--classifier", type=FILE, help="A model file.  [default: the assay's starter]")
+@click.option("--crops", is_flag=True, help="Each file shows one object near its centre.")
+@click.option("--masks", type=FOLDER, help="Take the outlines from these label images.")
+@click.option("--save-masks", is_flag=True, help="Write a label image for each input.")
+@click.option("--um-per-px", type=float, help="The pixel size, in place of the files' own.")
+@click.option("--normal", multiple=True, metavar="CLASS", help="An expected class or colour.")
+@channel_option
+@jobs_option
+def analyse(
+    assay_name: str,
+    folder: Path,
+    out: Path,
+    segmenter: Path | None,
+    classifier: Path | None,
+    masks: Path | None,
+    save_masks: bool,
+    normal: tuple[str, ...],
+    jobs: int | None,
+    **options: Any,
+) -> None:
+    """Find, measure and classify the objects in a folder of images.
+
+    Each innermost subfolder is a sample. Writes report.pdf, samples.csv and objects.csv.
+    """
+    from core.analysis import folder as analysis
+    from core.analysis.setups import make_setup
+    from core.report import sections
+    from core.report.downloads import DOWNLOADS
+
+    if sum(map(bool, (segmenter, masks, options["crops"]))) > 1:
+        raise MicrotallyError("Give only one of --segmenter, --masks and --crops.")
+    setup = make_setup(get_assay(assay_name), classifier, segmenter, normal, **options)
+    out.mkdir(parents=True, exist_ok=True)
+    name = classifier.name if classifier else "Starter"
+    with progress_bar() as progress:
+        results = analysis.analyse_folder(
+            folder,
+            setup,
+            masks=masks,
+            skip=out,
+            classifier_name=name,
+            jobs=jobs or -1,
+            progress=progress,
+        )
+    tell_refusals(results.refusals)
+    if not results.images:
+        raise MicrotallyError("No file could be analysed.")
+    for download in DOWNLOADS:
+        (out / download.file).write_bytes(download.make(results))
+    if save_masks:
+        analysis.save_masks(results, out / "masks", jobs or -1)
+    print_table(sections.fractions_table(results))
+    for samples, note in notes.rows if (notes := sections.notes_table(results)) else ():
+        click.echo(f"{samples}: {note}")
+    click.echo(f"The report and tables are in {out}.")
+    sys.exit(SOME_REFUSED if results.refusals else 0)
+
+
+@main.command()
+@assay_argument
+@click.argument("folder", type=FOLDER)
+@click.option("--out", required=True, type=NEW_FILE, help="The model file to write.")
+@click.option("--method", default="auto", show_default=True, help="One method, by name.")
+@click.option("--normal", multiple=True, metavar="CLASS", help="A class that is normal.")
+@click.option("--ignore", multiple=True, metavar="CLASS", help="A class that is in no fraction.")
+@jobs_option
+def train(
+    assay_name: str,
+    folder: Path,
+    out: Path,
+    method: str,
+    normal: tuple[str, ...],
+    ignore: tuple[str, ...],
+    jobs: int | None,
+) -> None:
+    """Train a classifier on crops, sorted into one subfolder per class.
+
+    A class called normal is normal, debris is ignored and all others are abnormal, unless the
+    options say otherwise. An optional groups.csv (file,group) keeps a donor's files in one fold.
+    """
+    from core.analysis import training
+    from core.analysis.examples import examples_from_folder
+    from core.analysis.model_file import save_model_file
+    from core.report import cards
+
+    assay = get_assay(assay_name)
+    training.candidate_methods(assay, method)
+    with progress_bar() as progress:
+        examples = examples_from_folder(assay, folder, normal, ignore, jobs or -1, progress)
+        tell_refusals(examples.refusals)
+        model = training.train(assay, examples, method, jobs=jobs or -1, progress=progress)
+    save_model_file(out, model.to_bytes())
+    card = model.card
+    for table in (
+        cards.methods_table(card, assay),
+        cards.confusion_table(card),
+        cards.rates_table(card),
+    ):
+        print_table(table)
+    click.echo("\n".join(filter(None, [*cards.card_text(card), card.outlook])))
+    if not any(kind.role == "normal" for kind in card.classes):
+        click.echo("No class is normal, so this model gives counts only. Name one with --normal.")
+    sys.exit(SOME_REFUSED if examples.refusals else 0)
+
+
+@main.command("train-segmenter")
+@assay_argument
+@click.argument("folder", type=FOLDER)
+@click.option("--out", required=True, type=NEW_FILE, help="The model file to write.")
+@click.option("--method", default="auto", show_default=True, help="Or jensen, perceptron, unet.")
+@channel_option
+def train_segmenter(
+    assay_name: str, folder: Path, out: Path, method: str, channel: str | None
+) -> None:
+    """Train a segmenter on images/ and masks/, paired by name.
+
+    An optional groups.csv (file,group) keeps related images in one fold.
+    """
+    from core.analysis import segmenters
+    from core.analysis.model_file import save_model_file
+
+    origin = f"Masks in “{folder.resolve().name}”"
+    with progress_bar() as progress:
+        lessons = segmenters.read_lessons(folder, channel, progress)
+        model = segmenters.train_segmenter(assay_name, lessons, origin, method, progress=progress)
+    save_model_file(out, segmenters.dump_segmenter(model))
+    lines = f"Method: {model.segmenter.method}.", model.card.verdict, *model.card.cautions
+    click.echo("\n".join(lines))
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    """Shown on a terminal only."""
+    from tqdm import tqdm
+
+    layout = "{desc} {percentage:3.0f}% {bar} {elapsed}"
+    with tqdm(total=100, disable=None, leave=False, bar_format=layout) as bar:
+
+        def progress(done: float, step: str) -> None:
+            bar.set_description_str(step, refresh=False)
+            bar.update(math.floor(100 * done) - bar.n)
+
+        yield progress
+
+
+def tell_refusals(refusals: Sequence["Refusal"]) -> None:
+    for refusal in refusals:
+        click.echo(f"Refused {refusal.name}: {refusal.cause}.", err=True)
+
+
+def print_table(table: "Table") -> None:
+    rows = [table.header, *table.rows]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    click.secho(table.title, bold=True)
+    for name, *cells in rows:
+        click.echo("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]))
+    click.echo()
+
+
+if __name__ == "__main__":
+    main(prog_name="microtally")

@@ -1,0 +1,120 @@
+"""The PDF report."""
+
+import io
+from datetime import datetime
+from typing import Any
+
+from reportlab import rl_config
+from reportlab.lib.pagesizes import A4
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import Flowable, KeepTogether, SimpleDocTemplate
+
+from core import __version__
+from core.analysis.pictures import outline_legend
+from core.analysis.results import Results
+from core.report import cards, sections
+from core.report.charts import Legend
+from core.report.layout import (
+    BODY,
+    CAPTION,
+    HEADING,
+    MARGIN,
+    TITLE,
+    WIDTH,
+    blocks,
+    picture,
+    section,
+    text,
+)
+from core.report.lettering import draw_text, shortened
+
+FIELD_HEIGHT = 340
+FOOTER_Y = 26
+
+# ASCII85 only serves channels that cannot carry bytes, and would take a third of the time.
+rl_config.useA85 = False
+
+
+class _NumberedCanvas(Canvas):
+    """Each page shows the form "pages", which is filled in once their number is known."""
+
+    def save(self) -> None:
+        self.beginForm("pages")
+        self.setFillColor(CAPTION.textColor)
+        draw_text(
+            self, A4[0] - MARGIN - 18, FOOTER_Y, str(self.getPageNumber() - 1), CAPTION.fontSize
+        )
+        self.endForm()
+        super().save()
+
+
+def report_pdf(results: Results) -> bytes:
+    assay, made = results.setup.assay, f"{datetime.now().astimezone():%Y-%m-%d %H:%M %Z}"
+
+    def footer(canvas: Canvas, document: Any) -> None:
+        size = CAPTION.fontSize
+        canvas.setFillColor(CAPTION.textColor)
+        title = shortened(results.title, size, WIDTH / 2)
+        draw_text(
+            canvas, MARGIN + 6, FOOTER_Y, f"{title} · {made} · Microtally {__version__}", size
+        )
+        draw_text(canvas, A4[0] - MARGIN - 18, FOOTER_Y, f"Page {document.page} of ", size, 1)
+        canvas.doForm("pages")
+
+    counted = sum(sample.counted for sample in results.samples)
+    facts = f"Samples: {len(results.samples):,} · Images: {len(results.images):,}"
+    flow = [
+        text(results.title, TITLE),
+        text(f"{assay.title} · {facts} · Counted: {counted:,} · {made}"),
+        *_results(results),
+        *_objects(results),
+        *_classifier(results),
+        *section("Methods", 110),
+        text(sections.methods_paragraph(results, __version__)),
+    ]
+    file = io.BytesIO()
+    margins = {f"{side}Margin": MARGIN for side in ("left", "right", "top", "bottom")}
+    document = SimpleDocTemplate(
+        file, pagesize=A4, title=results.title, author="", creator="Microtally", **margins
+    )
+    document.build(flow, footer, footer, canvasmaker=_NumberedCanvas)
+    return file.getvalue()
+
+
+def _results(results: Results) -> list[Flowable]:
+    makers = (
+        *(sections.fractions_table, sections.notes_table, sections.files_table),
+        *(sections.shares_chart, sections.counts_table, sections.sizes_table),
+    )
+    flow = blocks([make(results) for make in makers], results.colours)
+    if any(image.result.generated for image in results.images):
+        flow.insert(0, text("Generated images: this report describes no real specimen.", HEADING))
+    return flow
+
+
+def _objects(results: Results) -> list[Flowable]:
+    if (findings := results.findings) is None:
+        return []
+    assay = results.setup.assay
+    flow = [
+        *section(f"Some {assay.plural} of each class, picked by chance", 130),
+        *blocks(sections.example_objects(results), results.colours),
+    ]
+    if field := sections.outlined_field(results):
+        height, width = field.pixels.shape[:2]
+        shown = picture(field.pixels, min(WIDTH, FIELD_HEIGHT * width / height))
+        heading = text(f"An outlined field: {field.caption}", HEADING)
+        flow.append(KeepTogether([heading, Legend(outline_legend(results), WIDTH), shown]))
+    return [*flow, *section("Measures"), *blocks(assay.panel(findings), results.colours)]
+
+
+def _classifier(results: Results) -> list[Flowable]:
+    if (model := results.setup.classifier) is None:
+        return []
+    card = model.card
+    flow = section(f"Classifier: {results.classifier_name} ({model.fingerprint})")
+    flow += [text(line, BODY) for line in cards.card_text(card)]
+    if card.confusion:
+        methods = cards.methods_table(card, results.setup.assay)
+        flow += blocks([cards.confusion_table(card), cards.rates_table(card), methods], {})
+    return flow

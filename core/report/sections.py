@@ -1,0 +1,207 @@
+"""What a report says about a batch, as exhibits and text for screens and the PDF alike."""
+
+from functools import cache
+
+import numpy as np
+
+from core.analysis.pictures import crop_side, object_crop, outline_colours, outlined
+from core.analysis.results import AnalysedImage, Results, SampleResult
+from core.assays.exhibits import Picture, Pictures, Shares, Table
+from core.estimate.intervals import Interval
+from core.records import Image
+
+UNKNOWN = "–"
+BASES = {
+    "count": "a person labelled every object",
+    "model": "the classifier's answers, corrected for its known errors",
+    "none": "no estimate can be trusted; see the notes",
+}
+EXAMPLES_PER_CLASS, EXAMPLE_PX = 8, 96
+FIELD_PX = 1100
+
+
+def percent(share: float | None) -> str:
+    return UNKNOWN if share is None else f"{share:.1%}"
+
+
+def limits(interval: Interval | None) -> str:
+    return f"{interval.low:.1%} to {interval.high:.1%}" if interval else UNKNOWN
+
+
+def fractions_table(results: Results) -> Table:
+    def row(sample: SampleResult) -> tuple[str, ...]:
+        fraction, interval = sample.fraction, sample.fraction.interval
+        return (
+            sample.name,
+            percent(interval.estimate if interval else None),
+            limits(interval),
+            *([percent(results.truth.get(sample.name))] if results.truth else []),
+            fraction.basis,
+            percent(fraction.raw),
+            *(f"{count:,}" for count in (sample.counted, sample.excluded, sample.images)),
+        )
+
+    header = (
+        *("Sample", "Abnormal", "95% interval", *(["Known truth"] if results.truth else [])),
+        *("Basis", "Uncorrected", "Counted", "Excluded", "Images"),
+    )
+    used = {sample.fraction.basis for sample in results.samples}
+    bases = " ".join(f"Basis “{name}”: {words}." for name, words in BASES.items() if name in used)
+    return Table(
+        f"Abnormal fraction: {results.setup.assay.caveat}",
+        header,
+        tuple(map(row, results.samples)),
+        f"{bases} “Uncorrected” is the plain share by predicted class, which the classifier's "
+        "errors bias. Excluded objects are cut by the edge, unmeasurable or left out.",
+    )
+
+
+def shares_chart(results: Results) -> Shares | None:
+    samples = results.samples
+    if all(sample.fraction.raw is None and not sample.fraction.interval for sample in samples):
+        return None
+    return Shares(
+        "Abnormal fraction by sample",
+        tuple(sample.name for sample in samples),
+        tuple(sample.fraction.raw for sample in samples),
+        tuple(sample.fraction.interval for sample in samples),
+    )
+
+
+def notes_table(results: Results) -> Table | None:
+    """Each note once, with the samples that it is about."""
+    samples: dict[str, list[str]] = {}
+    for sample in results.samples:
+        if sample.note:
+            samples.setdefault(sample.note, []).append(sample.name)
+    rows = tuple(
+        ("All" if 1 < len(names) == len(results.samples) else "; ".join(names), note)
+        for note, names in samples.items()
+    )
+    return Table("Notes", ("Samples", "Note"), rows) if rows else None
+
+
+def counts_table(results: Results) -> Table | None:
+    if not results.classes:
+        return None
+    return Table(
+        "Counts by class",
+        ("Sample", *(kind.name for kind in results.classes), "Labelled"),
+        tuple(
+            (sample.name, *(f"{count:,}" for count in (*sample.class_counts, sample.labelled)))
+            for sample in results.samples
+        ),
+        "By a person's label where there is one, otherwise by the classifier. "
+        + " ".join(
+            f"{words}: {', '.join(names)}."
+            for role, words in (("abnormal", "Abnormal"), ("ignore", "In no fraction"))
+            if (names := [kind.name for kind in results.classes if kind.role == role])
+        ),
+    )
+
+
+def sizes_table(results: Results) -> Table | None:
+    if (findings := results.findings) is None:
+        return None
+    ignored = [kind.name for kind in results.classes if kind.role == "ignore"]
+    objects = findings.objects[~findings.objects["class"].isin(ignored)]
+    in_um = findings.unit == "um"
+    columns = (
+        ["length_um", "width_um", "area_um2"] if in_um else ["length_px", "width_px", "area_px"]
+    )
+    quartiles = objects.groupby("sample")[columns].quantile(np.array([0.5, 0.25, 0.75]))
+    cells = {
+        name: tuple("{:,.1f} ({:,.1f} to {:,.1f})".format(*values) for values in three.T)
+        for name, three in zip(
+            quartiles.index.get_level_values(0)[::3],
+            quartiles.to_numpy().reshape(-1, 3, 3),
+            strict=True,
+        )
+    }
+    unit = "µm" if in_um else "px"
+    return Table(
+        "Sizes by sample",
+        ("Sample", f"Length ({unit})", f"Width ({unit})", f"Area ({unit}²)"),
+        tuple((s.name, *cells.get(s.name, (UNKNOWN,) * 3)) for s in results.samples),
+        "Median and middle half, without ignored classes."
+        + ("" if in_um else " Give the pixel size to get micrometres."),
+    )
+
+
+def files_table(results: Results) -> Table | None:
+    rows = [(refusal.name, refusal.cause) for refusal in results.refusals]
+    rows += [(copy.name, f"a copy of {copy.original}, counted once") for copy in results.duplicates]
+    return Table("Files not analysed", ("File", "Cause"), tuple(rows)) if rows else None
+
+
+def example_objects(results: Results) -> list[Pictures]:
+    """Some objects of each class, drawn by chance and so neither the best nor the worst."""
+    if (findings := results.findings) is None:
+        return []
+    side = crop_side([image.result for image in results.images])
+    # All classes draw on the same few images, as reading one takes longer than all else here.
+    rng = np.random.default_rng(0)
+    objects = findings.objects.sample(frac=1, random_state=rng)
+    objects = objects.iloc[np.argsort(objects["image"].factorize()[0], kind="stable")]
+    rows_of = objects.groupby("class").head(EXAMPLES_PER_CLASS).groupby("class").groups
+
+    @cache
+    def read(image: AnalysedImage) -> Image:
+        return image.read()
+
+    def picture(row: int) -> Picture:
+        image, index = results.locate(row)
+        return Picture(object_crop(read(image), image.result, index, side, EXAMPLE_PX), "")
+
+    order = dict.fromkeys([*(kind.name for kind in results.classes), *rows_of])
+    return [
+        Pictures(str(name), tuple(map(picture, rows_of[name]))) for name in order if name in rows_of
+    ]
+
+
+def outlined_field(results: Results) -> Picture | None:
+    """The field with the middle number of objects, among those that have any."""
+    fields = sorted(
+        (i for i in results.images if len(i.result.ids)), key=lambda i: len(i.result.ids)
+    )
+    if results.setup.crops or not fields:
+        return None
+    field = fields[len(fields) // 2]
+    image, colours = field.read(), outline_colours(results, field)
+    zoom = FIELD_PX / max(image.shape)
+    return Picture(
+        outlined(image, field.result.mask, colours, (0, 0, *image.shape), zoom, 2), field.name
+    )
+
+
+def methods_paragraph(results: Results, version: str) -> str:
+    setup = results.setup
+    sentences = [f"Images were analysed with Microtally {version}.", setup.assay.procedure]
+    if setup.crops:
+        sentences.append("Each image showed one object.")
+    else:
+        sentences.append("Objects cut by the edge of the image were not counted.")
+    if setup.channel:
+        sentences.append(f"Only channel “{setup.channel}” was used.")
+    if sizes := sorted({i.result.um_per_px for i in results.images if i.result.um_per_px}):
+        span = " to ".join(dict.fromkeys(f"{size:.4g}" for size in (sizes[0], sizes[-1])))
+        source = "given by the user" if setup.um_per_px else "stated in the files"
+        sentences.append(f"The pixel size, as {source}, was {span} µm.")
+    if model := setup.classifier:
+        sentences.append(
+            f"Objects were classified by the model with fingerprint {model.fingerprint}."
+        )
+    bases = {sample.fraction.basis for sample in results.samples}
+    if "model" in bases:
+        sentences.append(
+            "On the basis “model”, class shares were estimated by a maximum-likelihood mixture fit "
+            "to the classifier's held-out scores, after a check that the sample resembles its "
+            "training data; the 95% interval includes counting error, the uncertainty of the "
+            "error rates and their spread between samples."
+        )
+    if "count" in bases:
+        sentences.append(
+            "On the basis “count”, a person labelled every object, and the interval is Wilson's, "
+            "widened for likeness within fields."
+        )
+    return " ".join(sentences)

@@ -1,0 +1,1 @@
+"""The models that come with Microtally, and the commands that train them."""
