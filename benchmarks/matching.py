@@ -4,9 +4,11 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 from PIL import Image as Picture
+from scipy.optimize import linear_sum_assignment
 
 from benchmarks.harness import DATA
 from core.imaging.files import read_image
+from core.measure.regions import measure_regions
 
 MATCH_IOU = 0.5
 
@@ -77,6 +79,15 @@ def match_objects(truth, found, clear_of_edge=True, margin=0):
     false = np.setdiff1d(found[found > 0], [*pairs[:, 1], *found_edge])
     missed = np.setdiff1d(truth[truth > 0], [*pairs[:, 0], *true_edge])
     return Matches(int(hits.sum()), len(false), len(missed))
+
+
+def match_boxes(boxes, found):
+    """Match (n, 4) boxes of x0, y0, x1, y1 one to one with the objects whose centres they hold."""
+    x, y = measure_regions(found).centroids.T[..., None]
+    x0, y0, x1, y1 = boxes.T
+    holds = (x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)
+    hits = int(holds[linear_sum_assignment(holds, maximize=True)].sum())
+    return Matches(hits, len(x) - hits, len(boxes) - hits)
 
 
 def dice(truth, found):

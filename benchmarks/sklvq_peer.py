@@ -1,0 +1,49 @@
+"""One sweep of sklvq's GLVQ. Runs in sklvq's own environment: `python sklvq_peer.py IN OUT`."""
+
+import copy
+import sys
+import time
+
+import numpy as np
+from sklearn.utils import shuffle
+from sklvq import GLVQ
+from threadpoolctl import threadpool_limits
+
+REPEATS = 3
+
+
+def one_sweep(per_class, step, callback=None):
+    return GLVQ(
+        activation_type="identity",
+        solver_params={"max_runs": 1, "batch_size": 1, "step_size": step, "callback": callback},
+        prototype_n_per_class=per_class,
+        random_state=0,
+    )
+
+
+def main(source, target):
+    """Save the prototypes before and after, the order of the examples, and the time taken."""
+    given = np.load(source)
+    X, y, per_class, step = given["X"], given["y"], int(given["per_class"]), float(given["step"])
+    seen = {}
+
+    def note_start(state):
+        if state["nit"] == "Initial":
+            seen["start"] = state["variables"].reshape(-1, X.shape[1])
+            random = copy.deepcopy(watched.random_state_)
+            seen["order"] = shuffle(np.arange(len(y)), random_state=random)
+
+    watched = one_sweep(per_class, step, note_start)
+    watched.fit(X, y)
+    seconds = []
+    with threadpool_limits(1):
+        for _ in range(REPEATS):
+            start = time.process_time()
+            one_sweep(per_class, step).fit(X, y)
+            seconds.append(time.process_time() - start)
+    owners = watched.prototypes_labels_
+    np.savez(target, end=watched.prototypes_, owners=owners, seconds=min(seconds), **seen)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
