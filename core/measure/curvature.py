@@ -27,6 +27,7 @@ SMOOTHING_POINTS = 1.5
 #: A notch curves inwards at least this sharply.
 NOTCH_CURVATURE = -0.75
 #: A bleb lies between two notches, holds this share of the area, and is longer than its neck.
+#: The neck is narrower than the object's radius, unlike the end of a body between two blebs.
 BLEB_SHARES = (0.005, 1 / 3)
 BLEB_ARC_OVER_NECK = 1.15
 
@@ -111,6 +112,7 @@ def _blebs(points: Array, notches: Array, area: float, step: float) -> tuple[flo
             arc[j, 0], arc[j, 1] = points[(start + j) % POINTS, 0], points[(start + j) % POINTS, 1]
         share = polygon_area(arc) / area
         neck = np.hypot(arc[-1, 0] - arc[0, 0], arc[-1, 1] - arc[0, 1])
-        if BLEB_SHARES[0] <= share <= BLEB_SHARES[1] and steps * step >= BLEB_ARC_OVER_NECK * neck:
+        narrow = neck <= min(steps * step / BLEB_ARC_OVER_NECK, np.sqrt(area / np.pi))
+        if narrow and BLEB_SHARES[0] <= share <= BLEB_SHARES[1]:
             count, total = count + 1, total + share
     return count, total
