@@ -1,7 +1,8 @@
 """Fluorescent beads of any size and colour, with no training and no size to set.
 
 Beads are parted at dips in their light, outlined at half of their own peak, and parted again at
-necks, which saturated beads have in place of dips. Every rule is relative to the bead in hand.
+necks, which saturated beads have in place of dips. What is still much longer than wide is a row of
+overlapping beads.
 """
 
 import numpy as np
@@ -11,11 +12,15 @@ from core.measure.depth import object_depth
 from core.records import Array, Image
 from core.segment.glow import Glow, find_glow
 from core.segment.hills import renumber, split_hills
+from core.segment.pieces import label_holes, tally
 
 #: A bead's peak is at least so many deviations of the noise.
 PEAK_DEVIATIONS = 7.0
+#: Peaks are a tail of noise while their number falls by the second factor as their level rises
+#: by the first.
+TAIL_STEP, TAIL_THINNING, LEAST_TAIL_PEAKS = 1.4, 1.5, 5
 #: Light must dip by so many deviations, plus this share of the lower peak, between two beads.
-DIP_DEVIATIONS, DIP_SHARE = 3.0, 0.04
+DIP_DEVIATIONS, DIP_SHARE = 4.0, 0.04
 #: Likewise the half-width of an outline, in pixels and as a share of the smaller radius.
 NECK_PX, NECK_SHARE = 0.55, 0.08
 #: Areas as multiples of the inscribed disc's. Up to the first, a patch is one bead, however
@@ -23,6 +28,16 @@ NECK_PX, NECK_SHARE = 0.55, 0.08
 ROUND_AREA, GREATEST_AREA = 1.3, 4.0
 #: Below this radius, pixels are too coarse to show that a patch is round.
 LEAST_ROUND_RADIUS_PX = 3.0
+#: Two discs whose centres are one radius apart exceed this length over width, and this area over
+#: a single one's.
+PAIR_ELONGATION, PAIR_AREA = 1.35, 1.35
+#: Blur from neighbours draws out one bead too, but never so far; this is a row at any size.
+ROW_ELONGATION = 1.6
+#: Pixels are too coarse to show a pair that is longer than wide by less.
+LEAST_OVERHANG_PX = 3.0
+#: Half a disc is 1.9 times longer than wide. A thinner piece at the edge is the rim of a bead
+#: whose centre lies in the next field.
+SLIVER_ELONGATION = 2.3
 #: A piece with less than this share of its hill's area is a crumb off the outline.
 CRUMB_SHARE = 0.04
 #: Blurring lowers the peak of one or two hot pixels by more than this factor.
@@ -47,43 +62,109 @@ def outline_beads(image: Image) -> Array:
 
 
 def _beads(image: Image, glow: Glow) -> Array:
-    least_peak = PEAK_DEVIATIONS * glow.noise
-    lit = (glow.smooth > least_peak / 2).astype(np.int32)
-    hills, summits = split_hills(glow.smooth, lit, DIP_DEVIATIONS * glow.noise, DIP_SHARE)
-    peaks = glow.smooth.ravel()[summits]
-    real = peaks >= least_peak
-    hill_areas = _cut(hills, glow.smooth, np.append(0, np.where(real, peaks / 2, np.inf)))
+    light = glow.smooth
+    lit = (light > PEAK_DEVIATIONS * glow.noise / 2).astype(np.int32)
+    hills, summits = split_hills(light, lit, DIP_DEVIATIONS * glow.noise, DIP_SHARE)
+    peaks = light.ravel()[summits]
+    real = peaks >= _least_peak(peaks, glow.noise)
+    hill_areas = _cut(hills, light, np.append(0, np.where(real, peaks / 2, np.inf)))
 
-    labels, radii, areas, tops = _split_at_necks(
-        _join_round_patches(hills, glow.smooth), glow.smooth
-    )
-    peaks = glow.smooth.ravel()[tops]
+    labels, radii = _split_at_necks(_join_mottled(hills, summits))
+    sums = tally(labels, light)
+    areas, tops = sums.area[1:], _tops(labels, light, len(radii))
+    elongations, headings = _axes(sums.moments[1:])
+    whole = sums.cut[1:] == 0
+    peaks = light.ravel()[tops]
     kept = (
         (areas >= CRUMB_SHARE * hill_areas[hills.ravel()[tops]])
         & (areas <= GREATEST_AREA * np.pi * np.maximum(radii, 1) ** 2)
         & (glow.sharp.ravel()[tops] < HOT_PIXEL_FACTOR * peaks)
+        & (whole | (elongations <= SLIVER_ELONGATION))
     )
     channels = (image.pixels.reshape(-1, image.channels)[tops] - glow.dark).argmax(axis=1)
     kept[kept] = _bright_enough(peaks[kept], areas[kept], channels[kept])
-    renumber(labels, np.append(0, np.cumsum(kept) * kept))
+
+    counts, judged = kept.astype(np.int64), kept & whole
+    counts[judged] = _beads_in_row(areas[judged], elongations[judged])
+    _divide(labels, counts, headings)
     return labels
 
 
-def _split_at_necks(zones: Array, light: Array) -> tuple[Array, Array, Array, Array]:
-    """The pieces' labels, and each one's inscribed radius, area and brightest pixel."""
+def _least_peak(peaks: Array, noise: float) -> float:
+    """The level above which peaks are beads.
+
+    Noise that is not Gaussian (clipped, compressed, single photons) has a long tail of peaks,
+    which thins out steeply. The level follows that tail to its end.
+    """
+    level = PEAK_DEVIATIONS * noise
+    least_count = LEAST_TAIL_PEAKS
+    while level > 0:
+        below, above = np.histogram(peaks, level * TAIL_STEP ** np.arange(-1, 2))[0]
+        if below < max(least_count, TAIL_THINNING * above):
+            break
+        level, least_count = level * TAIL_STEP, 1
+    return level
+
+
+def _split_at_necks(zones: Array) -> tuple[Array, Array]:
+    """The pieces' labels, and each one's inscribed radius."""
     depth = object_depth(zones)
     labels, centres = split_hills(depth, zones, NECK_PX, NECK_SHARE)
     # The outline lies short of the centre of the first pixel outside.
-    return labels, depth.ravel()[centres] - 0.25, *_areas_and_tops(labels, light, len(centres))
+    return labels, depth.ravel()[centres] - 0.25
 
 
-def _join_round_patches(hills: Array, light: Array) -> Array:
-    """The hills, with those that together make one disc joined."""
-    patches, radii, areas, _ = _split_at_necks(np.minimum(hills, 1), light)
-    whole = (radii >= LEAST_ROUND_RADIUS_PX) & (areas <= ROUND_AREA * np.pi * radii**2)
-    renumber(patches, np.append(0, np.where(whole, -1 - np.arange(len(whole)), 0)))
-    np.copyto(patches, hills, where=patches == 0)
-    return patches
+def _join_mottled(hills: Array, summits: Array) -> Array:
+    """The hills, with those whose summits lie in one disc under one number.
+
+    The disc's holes are filled: a bead that is dyed on its surface shows as a ring.
+    """
+    lit = hills > 0
+    holes = label_holes(lit) > 0
+    patches, radii = _split_at_necks((lit | holes).astype(np.int32))
+    areas = np.bincount(patches[patches > 0], minlength=len(radii) + 1)[1:]
+    is_disc = (radii >= LEAST_ROUND_RADIUS_PX) & (areas <= ROUND_AREA * np.pi * radii**2)
+    disc_numbers = np.append(0, is_disc * (len(summits) + 1 + np.arange(len(radii))))
+    homes = disc_numbers[patches.ravel()[summits]]
+    joined = hills.copy()
+    renumber(joined, np.append(0, np.where(homes, homes, 1 + np.arange(len(summits)))))
+    joined[holes] = disc_numbers[patches[holes]]
+    return joined
+
+
+def _axes(moments: Array) -> tuple[Array, Array]:
+    """Each piece's long axis over its short one, and that axis's angle, from `Tally.moments`."""
+    x, y, xx, yy, xy = moments.T[1:] / moments.T[0]
+    xx, yy, xy = xx - x * x + 1 / 12, yy - y * y + 1 / 12, xy - x * y
+    excess = np.hypot(xx - yy, 2 * xy)
+    return np.sqrt((xx + yy + excess) / (xx + yy - excess)), np.arctan2(2 * xy, xx - yy) / 2
+
+
+def _beads_in_row(areas: Array, elongations: Array) -> Array:
+    """How many beads each piece holds: overlapping ones show neither a dip nor a neck."""
+    if not len(areas):
+        return areas
+    # Drift or astigmatism draws out all of a field's beads alike.
+    stretch = elongations / np.quantile(elongations, 0.25)
+    overhang = 2 * np.sqrt(areas / (np.pi * stretch)) * (stretch - 1)
+    large = areas >= PAIR_AREA * np.median(areas)
+    in_row = stretch >= np.where(large, PAIR_ELONGATION, ROW_ELONGATION)
+    in_row &= overhang >= LEAST_OVERHANG_PX
+    return np.where(in_row, np.maximum(np.rint(stretch), 2), 1)
+
+
+def _divide(labels: Array, counts: Array, headings: Array) -> None:
+    """Cut each piece, in place, into `counts` equal parts along its heading; 0 drops it."""
+    firsts = np.cumsum(counts) - counts + 1
+    places = np.flatnonzero(labels.ravel() > 0)
+    pieces = labels.ravel()[places] - 1
+    labels.ravel()[places] = (firsts * (counts > 0))[pieces]
+    places, pieces = (column[counts[pieces] > 1] for column in (places, pieces))
+    y, x = np.divmod(places, labels.shape[1])
+    order = np.lexsort((x * np.cos(headings[pieces]) + y * np.sin(headings[pieces]), pieces))
+    places, pieces = places[order], pieces[order]
+    ranks = np.arange(len(pieces)) - pieces.searchsorted(pieces)
+    labels.ravel()[places] += ranks * counts[pieces] // np.bincount(pieces)[pieces]
 
 
 def _bright_enough(peaks: Array, areas: Array, channels: Array) -> Array:
@@ -111,13 +192,12 @@ def _cut(labels: Array, light: Array, levels: Array) -> Array:
 
 
 @njit(nogil=True, cache=True)
-def _areas_and_tops(labels: Array, light: Array, count: int) -> tuple[Array, Array]:
-    areas, tops = np.zeros(count, np.int64), np.zeros(count, np.int64)
+def _tops(labels: Array, light: Array, count: int) -> Array:
+    """The flat index of each label's brightest pixel."""
+    tops = np.full(count, -1, np.int64)
     flat, levels = labels.ravel(), light.ravel()
     for i in range(len(flat)):
-        if flat[i]:
-            piece = flat[i] - 1
-            if areas[piece] == 0 or levels[i] > levels[tops[piece]]:
-                tops[piece] = i
-            areas[piece] += 1
-    return areas, tops
+        piece = flat[i] - 1
+        if piece >= 0 and (tops[piece] < 0 or levels[i] > levels[tops[piece]]):
+            tops[piece] = i
+    return tops

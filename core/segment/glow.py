@@ -8,6 +8,7 @@ from numba import njit
 from core.imaging.filters import gaussian
 from core.measure.colour import MAD_TO_DEVIATION
 from core.records import Array, Image
+from core.segment.bead_captions import caption_boxes
 
 #: The background is fitted to a grid with at most so many points on a side.
 GRID_POINTS = 64
@@ -23,6 +24,8 @@ CLEAR_DEVIATIONS = 30.0
 LEAST_GAIN = 1.4
 #: Even a picture without noise has rounding errors, up to this share of its peak.
 LEAST_NOISE_SHARE = 1e-3
+#: Noise that is mostly rounded, clipped or compressed away still leaves specks of a few levels.
+LEAST_NOISE_LEVELS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +50,15 @@ def find_glow(image: Image, cut_out: bool = False) -> Glow:
     down, across = (np.vander(np.linspace(-1, 1, side), degree + 1) for side in image.shape)
     terms = (down[y, :, None] * across[x, None, :]).reshape(len(y), -1)
 
-    dark = np.array([_level(values)[0] for values in image.pixels[y, x].T], np.float32)
+    sampled = image.pixels[y, x]
+    dark = np.array([_level(values)[0] for values in sampled.T], np.float32)
     sharp = _strongest(np.ascontiguousarray(image.pixels), dark)
     surface = _fit_surface(terms, sharp[y, x]).reshape(degree + 1, -1)
     sharp -= (down @ surface).astype(np.float32) @ across.T.astype(np.float32)
+    for box in caption_boxes(sharp):
+        sharp[box] = 0
     grain = 0.0 if cut_out else _grain(sharp)
+    least_noise = LEAST_NOISE_LEVELS * _level_step(image, sampled)
 
     best, clearest = None, 0.0
     for blur in BLURS_PX:
@@ -60,7 +67,9 @@ def find_glow(image: Image, cut_out: bool = False) -> Glow:
         smooth -= np.float32(level)
         peak = float(smooth.max())
         # A Gaussian blur divides the deviation of white noise by 2 √π σ.
-        noise = max(noise, grain / (2 * np.sqrt(np.pi) * blur), LEAST_NOISE_SHARE * peak)
+        noise = max(
+            noise, grain / (2 * np.sqrt(np.pi) * blur), LEAST_NOISE_SHARE * peak, least_noise
+        )
         clearness = peak / noise if noise > 0 else np.inf
         if best and clearness < LEAST_GAIN * clearest:
             break
@@ -73,6 +82,13 @@ def find_glow(image: Image, cut_out: bool = False) -> Glow:
 
 def _spaced(side: int) -> Array:
     return np.linspace(0, side - 1, min(side, GRID_POINTS)).astype(int)
+
+
+def _level_step(image: Image, sampled: Array) -> float:
+    """The gap between neighbouring levels: 16 for 8-bit data that was scaled up to 12 bits."""
+    if image.pixels.dtype.kind == "f":
+        return 0.0
+    return float(np.diff(np.unique(sampled).astype(float)).min(initial=image.white / 255))
 
 
 def _level(values: Array) -> tuple[float, float]:
