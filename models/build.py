@@ -35,7 +35,9 @@ EXAMPLE_DRAWS = 3
 def example_model(assay: Assay) -> Model:
     seeds = range(EXAMPLE_SEED + 1, EXAMPLE_SEED + 1 + EXAMPLE_DRAWS)
     fields = (field for seed in seeds for _, field in draw_fields(assay, seed))
-    return train(assay, examples_from_generated(assay, fields, assay.example.classes))
+    drawn = {name for shares in assay.example.samples.values() for name in shares}
+    classes = [kind for kind in assay.example.classes if kind.name in drawn]
+    return train(assay, examples_from_generated(assay, fields, classes))
 
 
 def sperm_starter(assay: Assay, smids: Path) -> Model:

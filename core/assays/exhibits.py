@@ -1,5 +1,6 @@
 """Charts, tables and pictures as plain data, which screens and the PDF each draw their own way."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -12,6 +13,9 @@ from core.records import Array
 HISTOGRAM_BINS = 24
 #: More points than this only hide each other, and slow the page down.
 MOST_POINTS = 2000
+#: Pictures wider than this have detail that needs room.
+LARGE_FROM_PX = 120
+NUMBER = re.compile(r"([-+–<\d\s.,%±()]|to)*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +71,14 @@ class Table:
     rows: tuple[tuple[str, ...], ...]
     caption: str = ""
 
+    @property
+    def numeric(self) -> list[bool]:
+        """Which columns hold only numbers. The first holds names, whatever they look like."""
+        return [
+            column > 0 and all(NUMBER.fullmatch(row[column]) for row in self.rows)
+            for column in range(len(self.header))
+        ]
+
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -81,6 +93,10 @@ class Pictures:
     title: str
     pictures: tuple[Picture, ...]
     caption: str = ""
+
+    @property
+    def large(self) -> bool:
+        return any(one.pixels.shape[1] > LARGE_FROM_PX for one in self.pictures)
 
 
 Exhibit: TypeAlias = Chart | Shares | Table | Pictures

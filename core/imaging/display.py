@@ -1,5 +1,6 @@
 """Any image as a picture for people: full contrast, any part at any zoom, with outlines."""
 
+import io
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -63,6 +64,15 @@ def draw_outlines(
     known = np.array([number in colours for number in ids.tolist()], bool)[which]
     inks = np.array([ImageColor.getrgb(colours.get(number, "black")) for number in ids.tolist()])
     picture[rows[known], columns[known]] = inks.reshape(-1, 3)[which[known]]
+
+
+def jpeg(pixels: Array, width: int = 0) -> bytes:
+    """A small picture is enlarged towards `width` first, or whatever shows it would blur it."""
+    shown, file = fromarray(pixels), io.BytesIO()
+    if (factor := width // shown.width) > 1:
+        shown = shown.resize((shown.width * factor, shown.height * factor), Resampling.NEAREST)
+    shown.save(file, "JPEG", quality=90, subsampling=0)
+    return file.getvalue()
 
 
 def square_around(box: Box, side: int) -> Box:

@@ -9,8 +9,7 @@ from sqlalchemy import Connection, Row, delete, func, insert, literal, select, u
 from core.analysis.pipeline import Setup, check_pixel_size
 from core.assays import ASSAY_NAMES, get_assay
 from core.errors import MicrotallyError
-from core.lab.classes import list_classes
-from core.lab.models import default_classifier, get_model, load_classifier
+from core.lab.models import default_classifier, get_model, named_classifier
 from core.lab.naming import ALL_ONE, BY_FOLDER
 from core.store import schema
 from core.store.database import Store
@@ -81,6 +80,14 @@ def list_batches(store: Store, assay: str | None = None) -> list[Batch]:
         ]
 
 
+def last_settings(store: Store, assay: str | None = None) -> Settings:
+    """Those of the latest batch of real images, to offer for the next."""
+    real = (
+        b for b in list_batches(store, assay) if b.truth is None and b.content != "sorted crops"
+    )
+    return next(real, Settings("", assay or ASSAY_NAMES[0]))
+
+
 def get_batch(store: Store, batch_id: int) -> Batch:
     with store.reading() as db:
         row = db.execute(select(schema.batches).filter_by(id=batch_id)).one_or_none()
@@ -94,9 +101,7 @@ def batch_setup(store: Store, batch: Batch) -> Setup:
     classifier, starter = None, False
     if batch.classifier_id:
         stored = get_model(store, batch.classifier_id)
-        classes = list_classes(store, batch.assay, batch.id)
-        named = [classes[class_id].plain for class_id in stored.class_ids]
-        classifier = load_classifier(stored.path, batch.assay).with_classes(named)
+        classifier = named_classifier(store, stored, batch.id)
         starter = stored.source == "starter"
     return Setup(
         get_assay(batch.assay),

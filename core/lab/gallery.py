@@ -6,7 +6,7 @@ of that order is a random sample however the other labels were picked.
 """
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from core.analysis.samples import NO_CLASS
 from core.lab.results import BatchResults, StoredImage
 from core.records import Array
 
+QUEUE = "queue"
 #: The labelled start of the random order may have this share of gaps: objects nobody could judge.
 SKIPPED_SHARE = 0.2
 
@@ -26,7 +27,7 @@ class Item:
     """One object, known by a pixel inside it. Classes are ids."""
 
     image: int
-    version: int
+    version: str  #: changes whenever its picture could
     x: int
     y: int
     name: str
@@ -106,19 +107,27 @@ class Objects:
         x, y = image.result.mask.inner_point(image.result.ids[self.index[row]])
         probability = round(float(self.certainty[row]), 3) or None
         predicted, label = ids[self.predicted[row]], ids[self.labelled[row]]
-        return Item(image.id, image.version, x, y, image.name, predicted, probability, label)
+        version = f"{image.file.name[:12]}-{image.version}"
+        return Item(image.id, version, x, y, image.name, predicted, probability, label)
 
 
-def gallery_page(
-    batch: BatchResults, class_id: int | None, sample: str | None, start: int, count: int
-) -> Page:
-    """Part of one class's objects or, with no class, of the queue."""
+def gallery_page(batch: BatchResults, view: str, sample: str | None, count: int) -> Page:
+    """The first objects of the `QUEUE`, or of the class whose id is `view`."""
     objects = Objects(batch, sample)
     numbers = {kind.id: number for number, kind in enumerate(batch.classes)}
-    rows = objects.of_class(numbers.get(class_id, len(numbers))) if class_id else objects.queue()
+    if view == QUEUE:
+        rows = objects.queue()
+        # The model's answer would sway the labels, and so flatter the next model's card.
+        items = [
+            replace(objects.item(row), predicted=None, probability=None) for row in rows[:count]
+        ]
+    else:
+        by_view = {str(class_id): number for class_id, number in numbers.items()}
+        rows = objects.of_class(by_view.get(view, len(numbers)))
+        items = [objects.item(row) for row in rows[:count]]
     labels = np.bincount(objects.labelled + 1, minlength=len(numbers) + 1)[1:]
     return Page(
-        items=[objects.item(row) for row in rows[start : start + count]],
+        items=items,
         total=len(rows),
         side=crop_side([image.result for image in batch.images]),
         counted=len(objects.draw),

@@ -13,7 +13,7 @@ from core.analysis.shipped import starter_path
 from core.analysis.warm_up import try_model
 from core.assays import get_assay
 from core.errors import ModelError
-from core.lab.classes import find_or_add_class
+from core.lab.classes import find_or_add_class, list_classes
 from core.store import schema
 from core.store.database import Store
 
@@ -56,6 +56,20 @@ def get_model(store: Store, model_id: int) -> StoredModel:
 @lru_cache(maxsize=32)
 def load_classifier(path: Path, assay: str) -> Model:
     return read_model(path.read_bytes(), get_assay(assay))
+
+
+def named_classifier(store: Store, stored: StoredModel, batch_id: int | None = None) -> Model:
+    """A classifier under the lab's present class names, with the roles of a batch or the usual."""
+    classes = list_classes(store, stored.assay, batch_id)
+    named = [classes[class_id].plain for class_id in stored.class_ids]
+    return load_classifier(stored.path, stored.assay).with_classes(named)
+
+
+def export_classifier(store: Store, stored: StoredModel) -> bytes:
+    """The model's own file or, if classes have been renamed or given other roles, one with those."""
+    named = named_classifier(store, stored)
+    unchanged = named.card == load_classifier(stored.path, stored.assay).card
+    return stored.path.read_bytes() if unchanged or stored.source == "example" else named.to_bytes()
 
 
 def default_classifier(store: Store, assay: str) -> int | None:

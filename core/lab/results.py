@@ -1,13 +1,13 @@
 """A stored batch as `Results`: the same record that the command line builds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
 from sqlalchemy import select
 
-from core.analysis.pipeline import ImageResult, Setup
+from core.analysis.pipeline import ImageResult
 from core.analysis.results import AnalysedImage, Results
 from core.analysis.sources import Duplicate, Refusal, at_time, natural_order
 from core.lab.batches import Batch, batch_setup, get_batch

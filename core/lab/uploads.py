@@ -15,15 +15,20 @@ from core.errors import ImageError, MicrotallyError
 from core.lab.batches import Batch, Settings, create_batch, get_batch
 from core.lab.classes import find_or_add_class
 from core.lab.labels import CROP_OBJECT, put_label
-from core.lab.models import add_classifier, get_model
+from core.lab.models import add_classifier, get_model, load_classifier
 from core.store import schema
 from core.store.database import Store
 from core.store.files import Incoming
 
-__all__ = ["MAX_FILE_BYTES", "Incoming", "add_file", "load_example"]
+__all__ = ["Incoming", "add_file", "check_file_size", "load_example"]
 
 MAX_FILE_BYTES = 20 * 10**9
 LONGEST_NAME = 1000
+
+
+def check_file_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise MicrotallyError(f"The file is over the limit of {MAX_FILE_BYTES // 10**9} GB.")
 
 
 def add_file(store: Store, batch: Batch, name: str, incoming: Incoming) -> None:
@@ -58,10 +63,9 @@ def load_example(store: Store, assay_name: str) -> int:
     model_id, roles = None, {}
     if example_path(assay).exists():
         model_id = add_classifier(store, assay_name, example_path(assay).read_bytes(), "example")
-        class_ids = get_model(store, model_id).class_ids
-        roles = {
-            str(i): kind.role for i, kind in zip(class_ids, assay.example.classes, strict=True)
-        }
+        stored = get_model(store, model_id)
+        classes = load_classifier(stored.path, assay_name).card.classes
+        roles = {str(i): kind.role for i, kind in zip(stored.class_ids, classes, strict=True)}
     with tempfile.TemporaryDirectory() as folder:
         truth = write_example(assay, Path(folder))
         settings = Settings(f"Example: {assay.title.lower()} (generated)", assay_name)

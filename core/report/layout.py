@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
-from PIL.Image import Resampling, fromarray
 from reportlab import platypus
 from reportlab.lib.enums import TA_CENTER, TA_RIGHT
 from reportlab.lib.pagesizes import A4
@@ -13,6 +12,7 @@ from reportlab.lib.styles import ParagraphStyle
 from reportlab.platypus import CondPageBreak, Flowable, KeepTogether, Paragraph
 
 from core.assays.exhibits import Chart, Exhibit, Pictures, Shares, Table
+from core.imaging.display import jpeg
 from core.records import Array
 from core.report.charts import GRID, INK, Legend, Plot, SharesPlot
 from core.report.lettering import BOLD, PLAIN, markup, text_width
@@ -50,12 +50,8 @@ def section(title: str, room: float = 2 * LEAST_ROOM) -> list[Flowable]:
 
 
 def picture(pixels: Array, width: float) -> Flowable:
-    """Small pictures are enlarged first, so that the reader's program does not blur them."""
-    shown, file = fromarray(pixels), io.BytesIO()
-    factor = max(1, int(2 * width) // shown.width)
-    shown = shown.resize((shown.width * factor, shown.height * factor), Resampling.NEAREST)
-    shown.save(file, "JPEG", quality=90, subsampling=0)
-    return platypus.Image(file, width, width * shown.height / shown.width, hAlign="LEFT")
+    file = io.BytesIO(jpeg(pixels, int(2 * width)))
+    return platypus.Image(file, width, width * pixels.shape[0] / pixels.shape[1], hAlign="LEFT")
 
 
 def blocks(exhibits: Sequence[Exhibit | None], colours: Mapping[str, str]) -> list[Flowable]:
@@ -103,8 +99,7 @@ def _shares(shares: Shares) -> list[Flowable]:
 def _pictures(group: Pictures) -> list[Flowable]:
     if not group.pictures:
         return []
-    large = any(one.pixels.shape[1] > 2 * SMALL_PICTURE for one in group.pictures)
-    columns = round(WIDTH / (LARGE_PICTURE if large else SMALL_PICTURE))
+    columns = round(WIDTH / (LARGE_PICTURE if group.large else SMALL_PICTURE))
     cells = [
         [picture(one.pixels, WIDTH / columns - PADDING), text(one.caption, UNDER_PICTURE)]
         for one in group.pictures
@@ -119,8 +114,7 @@ def _table(table: Table) -> list[Flowable]:
     size, rows = CELL.fontSize, [table.header, *table.rows]
     columns = list(zip(*rows, strict=True))
     natural = np.array([max(text_width(cell, size, BOLD) for cell in set(c)) for c in columns])
-    numeric = [all(cell[:1] in "0123456789-–" for cell in column[1:]) for column in columns]
-    numeric[0] = False
+    numeric = table.numeric
     # Headers and words may wrap; numbers may not.
     least = np.array(
         [

@@ -38,6 +38,7 @@ class Incoming:
 
     def __init__(self, files: Files) -> None:
         self._files = files
+        self.size = 0
         self._hash = hashlib.sha256()
         descriptor, name = tempfile.mkstemp(dir=files.incoming)
         self._stream, self._path = os.fdopen(descriptor, "wb"), Path(name)
@@ -54,6 +55,7 @@ class Incoming:
             self._path.unlink(missing_ok=True)
 
     def write(self, piece: bytes) -> None:
+        self.size += len(piece)
         self._hash.update(piece)
         self._stream.write(piece)
 

@@ -1,0 +1,5 @@
+"""Fluorospheres."""
+
+from pages.widgets.assay import show_assay
+
+show_assay("fluorospheres")

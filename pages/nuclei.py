@@ -1,0 +1,5 @@
+"""Nuclei."""
+
+from pages.widgets.assay import show_assay
+
+show_assay("nuclei")

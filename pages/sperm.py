@@ -1,0 +1,5 @@
+"""Sperm heads."""
+
+from pages.widgets.assay import show_assay
+
+show_assay("sperm")

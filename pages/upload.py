@@ -1,0 +1,140 @@
+"""Upload: files or a folder into a new batch or an old one, and what makes a sample."""
+
+from collections import Counter
+
+import streamlit as st
+
+from core.assays import ASSAY_NAMES, get_assay
+from core.assays.exhibits import Table
+from core.lab.batches import (
+    Batch,
+    Settings,
+    last_settings,
+    list_batches,
+    reanalyse,
+    set_sample_rule,
+)
+from core.lab.naming import offered_rules
+from core.lab.opening import current_store
+from core.lab.results import batch_results, image_names
+from core.report.sections import files_table
+from pages.widgets.batch import batch_title, follow_analysis, remember
+from pages.widgets.components import mount
+from pages.widgets.exhibits import show_table
+from pages.widgets.links import go_button
+from pages.widgets.words import shown_errors
+
+NEW = "new"
+store = current_store()
+
+
+def imaging_inputs(settings: Settings, key: str) -> tuple[float | None, str | None]:
+    left, right = st.columns(2)
+    um_per_px = left.number_input(
+        "Pixel size in µm",
+        min_value=0.0001,
+        value=settings.um_per_px,
+        format="%.4f",
+        placeholder="As the files say",
+        help="Without one, here or in the files, sizes are given in pixels.",
+        key=f"size {key}",
+    )
+    channel = right.text_input(
+        "Channel",
+        settings.channel or "",
+        placeholder="All",
+        help="To use only one, give its name or its number from 1.",
+        key=f"channel {key}",
+    )
+    return um_per_px, channel.strip() or None
+
+
+def ask_settings() -> Settings:
+    wished = st.query_params.get("assay") or last_settings(store).assay
+    assay = st.radio(
+        "What do the images show?",
+        ASSAY_NAMES,
+        index=ASSAY_NAMES.index(wished) if wished in ASSAY_NAMES else 0,
+        format_func=lambda name: get_assay(name).title,
+        horizontal=True,
+    )
+    left, right = st.columns([1, 1])
+    name = left.text_input("Name of the batch", placeholder="That of the folder")
+    with right:
+        um_per_px, channel = imaging_inputs(last_settings(store, assay), assay)
+    crops = st.checkbox(f"Each file shows just one {get_assay(assay).noun}, near its centre")
+    return Settings(name, assay, "crops" if crops else "fields", um_per_px, channel)
+
+
+def show_samples(batch: Batch) -> None:
+    rules = offered_rules(image_names(store, batch.id))
+    rules.setdefault(batch.sample_rule, "As chosen before")
+    st.selectbox(
+        "What makes a sample?",
+        rules,
+        index=list(rules).index(batch.sample_rule),
+        format_func=rules.__getitem__,
+        key=(key := f"rule {batch.id}"),
+        on_change=lambda: set_sample_rule(store, batch.id, st.session_state[key]),
+        help="A sample is one animal, patient or well. Each gets its own fraction.",
+    )
+    results = batch_results(store, batch.id).results
+    objects: Counter[str] = Counter()
+    first: dict[str, str] = {}
+    for image in results.images:
+        objects[image.sample] += len(image.result.ids)
+        first.setdefault(image.sample, image.name)
+    rows = tuple(
+        (one.name, f"{one.images:,}", f"{objects[one.name]:,}", first.get(one.name, ""))
+        for one in results.samples
+    )
+    show_table(Table("Samples", ("Sample", "Images", "Objects found", "First image"), rows))
+    show_table(files_table(results))
+
+
+def change_settings(batch: Batch) -> None:
+    with (
+        st.expander("Change the pixel size or channel"),
+        st.form(f"settings {batch.id}", border=False),
+    ):
+        um_per_px, channel = imaging_inputs(batch, str(batch.id))
+        if st.form_submit_button("Analyse again"):
+            with shown_errors():
+                reanalyse(store, batch.id, um_per_px=um_per_px, channel=channel)
+                st.rerun()
+
+
+batches = {str(one.id): one for one in list_batches(store) if one.truth is None}
+heading, choice = st.columns([2, 3], vertical_alignment="bottom")
+heading.title("Upload", anchor=False)
+batch = batches.get(st.query_params.get("batch", NEW))
+st.session_state["target"] = str(batch.id) if batch else NEW
+choice.selectbox(
+    "Upload into",
+    [NEW, *batches],
+    format_func=lambda key: (
+        "Into a new batch" if key == NEW else f"Into {batch_title(batches[key])}"
+    ),
+    key="target",
+    on_change=lambda: st.query_params.update(batch=st.session_state["target"]),
+    label_visibility="collapsed",
+)
+
+with st.container():
+    target = {"batch": batch.id} if batch else {"settings": vars(ask_settings())}
+words = {
+    "prompt": "Drop more images here" if batch else "Drop a folder of images here",
+    "hint": "PNG, JPEG, BMP or TIFF, best with one subfolder per sample. Analysis starts by itself.",
+}
+if stored := mount("drop", "drop", target | words, "stored").stored:
+    remember(stored["batch"])
+    st.rerun()
+
+if batch:
+    state = follow_analysis(batch)
+    if state.finished and not state.queued:
+        with st.container(horizontal=True):
+            go_button("See the results", batch.assay, primary=True, batch=batch.id)
+            go_button("Check the outlines", "segment", batch=batch.id)
+        show_samples(batch)
+    change_settings(batch)
