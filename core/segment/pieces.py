@@ -51,6 +51,11 @@ def ellipse_misfit(moments: Array) -> Array:
     return 1 - moments[0] / (4 * np.pi * np.sqrt(spread))
 
 
+def frame(image: Array) -> Array:
+    """The pixels along an image's four edges."""
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
 def label_mask(mask: Array) -> Array:
     """The pieces of a bool mask as an int32 label image. Diagonal neighbours are not joined."""
     return label_pieces(mask.astype(np.int32))[0]
@@ -60,7 +65,7 @@ def label_holes(mask: Array) -> Array:
     """The pieces of the background that do not reach the image's edge, numbered with gaps."""
     holes = label_mask(~mask)
     numbers = np.arange(holes.max() + 1, dtype=np.int32)
-    numbers[np.concatenate([holes[0], holes[-1], holes[:, 0], holes[:, -1]])] = 0
+    numbers[frame(holes)] = 0
     return numbers.take(holes)
 
 
