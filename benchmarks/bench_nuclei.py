@@ -127,10 +127,8 @@ def classification():
         folder = DATA / "crops" / name
         examples = examples_from_folder(ASSAY, folder, normal=[normal], jobs=1)
         card = train(ASSAY, examples, jobs=1).card
-        column = {
-            "auto": card.accuracy,
-            "auto's interval": f"{card.accuracy_interval.low:.2f} to {card.accuracy_interval.high:.2f}",
-        }
+        interval = card.accuracy_interval
+        column = {"auto": f"{card.accuracy:.3f} ({interval.low:.2f} to {interval.high:.2f})"}
         column |= {member.method: member.accuracy for member in card.members}
         column["texture-8"] = train(ASSAY, examples, "texture-8", jobs=1).card.accuracy
         column["scikit-image measures and a forest"] = forest_accuracy(folder, examples)

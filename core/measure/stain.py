@@ -9,8 +9,10 @@ from core.records import Array
 #: Blurs, in reference pixels. What each takes away from the one before is the grain of its size.
 GRAIN_SIGMAS = (1.0, 2.0, 4.0, 8.0)
 #: Shells run from just outside the outline to the core, by the share of a blur that is nucleus.
-SHELLS = 8
+SHELLS = 9
 SHELL_SIGMA = 4.0
+#: The last shell is the core, where that share is within 1% of its highest.
+CORE = 0.99
 STAIN_FEATURES = (
     "stain_variation",
     "stain_skew",
@@ -39,9 +41,9 @@ def stain_features(patch: Array, mask: Array) -> list[float]:
         spread, skew, tails = _moments(detail, mask)
         grain += [np.log(spread + FLOOR), skew, tails, *_extremes(detail, mask, spread)]
         finer, reached = coarser, sigma
-    shells = _shells(patch, depth)
+    shells = _shells(patch, depth, float(depth.max()))
     levels, slopes = shells[:, 0], shells[:, 2]
-    rim_over_core = max(levels[SHELLS // 2 : -1].mean(), FLOOR) / max(levels[-1], 0.05)
+    rim_over_core = max(levels[SHELLS // 2 + 1 : -1].mean(), FLOOR) / max(levels[-1], 0.05)
     edge = np.exp(slopes[SHELLS // 2 - 1 : SHELLS // 2 + 1].mean())
     return [*_moments(patch, mask), _offset(patch, mask), rim_over_core, edge, *shells.flat, *grain]
 
@@ -90,13 +92,13 @@ def _extremes(detail: Array, mask: Array, beyond: float) -> tuple[float, float]:
 
 
 @njit(nogil=True, cache=True, fastmath=True)
-def _shells(patch: Array, depth: Array) -> Array:
+def _shells(patch: Array, depth: Array, deepest: float) -> Array:
     """Per shell: the mean level, and the logarithms of its deviation and of the mean slope."""
-    sums = np.zeros((SHELLS, 4))
+    sums, core = np.zeros((SHELLS, 4)), CORE * deepest
     for y in range(1, patch.shape[0] - 1):
         for x in range(1, patch.shape[1] - 1):
             if depth[y, x] > 0.02:
-                shell, level = min(int(depth[y, x] * SHELLS), SHELLS - 1), patch[y, x]
+                shell, level = int(min(depth[y, x] / core, 1.0) * (SHELLS - 1)), patch[y, x]
                 dx, dy = patch[y, x + 1] - patch[y, x - 1], patch[y + 1, x] - patch[y - 1, x]
                 sums[shell, 0] += 1
                 sums[shell, 1] += level
