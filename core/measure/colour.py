@@ -23,7 +23,10 @@ MAD_TO_DEVIATION = 1.4826
 
 @dataclass(frozen=True, eq=False)
 class Colours:
-    """Of n objects. Channels are red, green and blue in order; a fourth shows as magenta."""
+    """Of n objects. Channels are red, green and blue in order; a fourth counts as magenta.
+
+    A grey image's one channel is all three.
+    """
 
     brightness: Array  #: (n, 4): each channel's mean above the background, in the file's units
     background: Array  #: (n, 4), in the file's units
@@ -41,7 +44,8 @@ class Colours:
 
 def measure_colours(image: Image, regions: Regions, depth: Array) -> Colours:
     """Measure every object. `depth` is each pixel's distance to the outside of its object."""
-    pixels = np.ascontiguousarray(image.pixels[..., :CHANNELS])
+    channels = [0, 0, 0] if image.channels == 1 else slice(CHANNELS)
+    pixels = np.ascontiguousarray(image.pixels[..., channels], np.float32)
     count = len(regions)
     colours = Colours(
         brightness=np.zeros((count, CHANNELS)),
@@ -51,7 +55,7 @@ def measure_colours(image: Image, regions: Regions, depth: Array) -> Colours:
         pixels=np.zeros((count, INNER_PIXELS + OUTER_PIXELS, 3), np.float32),
     )
     _measure(
-        *(pixels.astype(np.float32, copy=False), regions.labels, depth, regions.boxes, image.white),
+        *(pixels, regions.labels, depth, regions.boxes, image.white),
         *(colours.brightness, colours.background, colours.saturated, colours.dyes, colours.pixels),
     )
     return colours

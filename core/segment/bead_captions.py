@@ -23,6 +23,7 @@ STROKE_SWELLING = 1.6
 LEAST_DROP = 0.6
 #: Letters of one caption lie within so many heights of each other.
 LETTER_GAP = 1.5
+SMALL_PRINT_GAP_PX, SMALL_PRINT_STROKE_PX = 20, 1.5
 FRINGE_PX = 2
 
 
@@ -47,14 +48,19 @@ def caption_boxes(light: Array) -> list[tuple[slice, slice]]:
         widest = 2 * object_depth((pieces[boxes[i]] == i + 1).astype(np.int32)).max() - 1
         letters[i] = widest <= STROKE_SWELLING * stroke[i]
 
-    ink = bars.copy()
-    for i in np.flatnonzero(letters):
+    def gaps(i: int) -> Array:
         across = np.maximum(left - right[i], left[i] - right)
-        down = np.maximum(top - bottom[i], top[i] - bottom)
-        near = np.maximum(across, down) <= LETTER_GAP * height[i]
-        in_line = near & (np.abs(bottom + top - bottom[i] - top[i]) <= height[i] + 1)
+        return np.maximum(across, np.maximum(top - bottom[i], top[i] - bottom))
+
+    ink = bars.copy()
+    for i in np.flatnonzero(bars):
+        # Small print breaks up into specks that look like no letter.
+        ink |= (gaps(i) <= SMALL_PRINT_GAP_PX) & (stroke <= SMALL_PRINT_STROKE_PX)
+    for i in np.flatnonzero(letters):
+        near = gaps(i) <= LETTER_GAP * height[i]
         on_baseline = near & letters & (np.abs(bottom - bottom[i]) <= height[i] // 10)
         if on_baseline.sum() > 1 or (near & bars).any():
-            ink |= in_line & (height <= 2 * height[i])
+            in_line = np.abs(bottom + top - bottom[i] - top[i]) <= height[i] + 1
+            ink |= near & in_line & (height <= 2 * height[i])
     edges = np.maximum(edges[ink] + FRINGE_PX * np.array([-1, -1, 1, 1]), 0)
     return [np.s_[top:bottom, left:right] for top, left, bottom, right in edges]

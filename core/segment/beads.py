@@ -38,6 +38,9 @@ LEAST_OVERHANG_PX = 3.0
 #: Half a disc is 1.9 times longer than wide. A thinner piece at the edge is the rim of a bead
 #: whose centre lies in the next field.
 SLIVER_ELONGATION = 2.3
+#: A hill is searched for dimmer beads down to this share of its peak, if their radius is at least
+#: this share of its own.
+FOOT_SHARE, SHOULDER_RADIUS = 0.2, 0.4
 #: A piece with less than this share of its hill's area is a crumb off the outline.
 CRUMB_SHARE = 0.04
 #: Blurring lowers the peak of one or two hot pixels by more than this factor.
@@ -67,9 +70,11 @@ def _beads(image: Image, glow: Glow) -> Array:
     hills, summits = split_hills(light, lit, DIP_DEVIATIONS * glow.noise, DIP_SHARE)
     peaks = light.ravel()[summits]
     real = peaks >= _least_peak(peaks, glow.noise)
-    hill_areas = _cut(hills, light, np.append(0, np.where(real, peaks / 2, np.inf)))
+    _cut(hills, light, np.append(0, np.where(real, FOOT_SHARE * peaks, np.inf)))
+    hills, summits = _part_shoulders(hills, summits[real], light)
+    hill_areas = _cut(hills, light, np.append(0, light.ravel()[summits] / 2))
 
-    labels, radii = _split_at_necks(_join_mottled(hills, summits))
+    labels, radii, _ = _split_at_necks(_join_mottled(hills, summits))
     sums = tally(labels, light)
     areas, tops = sums.area[1:], _tops(labels, light, len(radii))
     elongations, headings = _axes(sums.moments[1:])
@@ -106,12 +111,25 @@ def _least_peak(peaks: Array, noise: float) -> float:
     return level
 
 
-def _split_at_necks(zones: Array) -> tuple[Array, Array]:
-    """The pieces' labels, and each one's inscribed radius."""
+def _split_at_necks(zones: Array) -> tuple[Array, Array, Array]:
+    """The pieces' labels, and the radius and flat centre of each one's inscribed disc."""
     depth = object_depth(zones)
     labels, centres = split_hills(depth, zones, NECK_PX, NECK_SHARE)
     # The outline lies short of the centre of the first pixel outside.
-    return labels, depth.ravel()[centres] - 0.25
+    return labels, depth.ravel()[centres] - 0.25, centres
+
+
+def _part_shoulders(hills: Array, summits: Array, light: Array) -> tuple[Array, Array]:
+    """New hills and summits: a dim bead beside a bright one has no dip, but a neck low down."""
+    parts, radii, centres = _split_at_necks(hills)
+    homes, owners = parts.ravel()[summits] - 1, hills.ravel()[centres]
+    hill_numbers = np.zeros(owners.max(initial=0) + 1, np.int64)
+    hill_numbers[owners[homes]] = 1 + np.arange(len(summits))
+    numbers = hill_numbers[owners]
+    apart = radii >= np.maximum(SHOULDER_RADIUS * radii[homes][numbers - 1], LEAST_ROUND_RADIUS_PX)
+    apart[homes] = False
+    renumber(parts, np.append(0, np.where(apart, len(summits) + np.cumsum(apart), numbers)))
+    return parts, np.append(summits, centres[apart])
 
 
 def _join_mottled(hills: Array, summits: Array) -> Array:
@@ -121,7 +139,7 @@ def _join_mottled(hills: Array, summits: Array) -> Array:
     """
     lit = hills > 0
     holes = label_holes(lit) > 0
-    patches, radii = _split_at_necks((lit | holes).astype(np.int32))
+    patches, radii, _ = _split_at_necks((lit | holes).astype(np.int32))
     areas = np.bincount(patches[patches > 0], minlength=len(radii) + 1)[1:]
     is_disc = (radii >= LEAST_ROUND_RADIUS_PX) & (areas <= ROUND_AREA * np.pi * radii**2)
     disc_numbers = np.append(0, is_disc * (len(summits) + 1 + np.arange(len(radii))))

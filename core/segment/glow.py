@@ -18,6 +18,8 @@ ROUNDS = 6
 #: An image with a shorter side is a cut-out, whose background is level and shows on its rim.
 LEAST_FIELD_PX = 64
 TILE_PX = 8
+#: Noise never lifts this share of the pixels to half of the peak. Such beads fill every tile.
+CROWDED_SHARE = 0.05
 #: Faint light is blurred more and more, until its peak is clear of the noise or stops gaining.
 BLURS_PX = (0.7, 1.4, 2.8, 5.6)
 CLEAR_DEVIATIONS = 30.0
@@ -25,7 +27,7 @@ LEAST_GAIN = 1.4
 #: Even a picture without noise has rounding errors, up to this share of its peak.
 LEAST_NOISE_SHARE = 1e-3
 #: Noise that is mostly rounded, clipped or compressed away still leaves specks of a few levels.
-LEAST_NOISE_LEVELS = 0.5
+LEAST_NOISE_LEVELS = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,8 @@ def find_glow(image: Image, cut_out: bool = False) -> Glow:
     for box in caption_boxes(sharp):
         sharp[box] = 0
     grain = 0.0 if cut_out else _grain(sharp)
+    # Blurring cannot add noise, but it spreads crowded beads over the gaps between them.
+    most_noise = _level(sharp[y, x])[1]
     least_noise = LEAST_NOISE_LEVELS * _level_step(image, sampled)
 
     best, clearest = None, 0.0
@@ -67,9 +71,8 @@ def find_glow(image: Image, cut_out: bool = False) -> Glow:
         smooth -= np.float32(level)
         peak = float(smooth.max())
         # A Gaussian blur divides the deviation of white noise by 2 √π σ.
-        noise = max(
-            noise, grain / (2 * np.sqrt(np.pi) * blur), LEAST_NOISE_SHARE * peak, least_noise
-        )
+        noise = max(min(noise, most_noise), grain / (2 * np.sqrt(np.pi) * blur))
+        noise = max(noise, LEAST_NOISE_SHARE * peak, least_noise)
         clearness = peak / noise if noise > 0 else np.inf
         if best and clearness < LEAST_GAIN * clearest:
             break
@@ -119,6 +122,8 @@ def _grain(sharp: Array) -> float:
     rows, columns = (side // TILE_PX for side in sharp.shape)
     tiles = sharp[: rows * TILE_PX, : columns * TILE_PX].reshape(rows, TILE_PX, columns, TILE_PX)
     some = tiles[:: 1 + rows // 24, :, :: 1 + columns // 24]
+    if (some > sharp.max() / 2).mean() > CROWDED_SHARE:
+        return 0.0
     return float(np.quantile(some.std(axis=(1, 3)), 0.25))
 
 

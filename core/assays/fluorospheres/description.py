@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from core.assays.recipe import Description
-from core.measure.colour import CHANNELS, chromaticity, measure_colours
+from core.measure.colour import chromaticity, measure_colours
 from core.measure.depth import object_depth
 from core.measure.regions import Regions
 from core.records import Array, Image
@@ -21,21 +21,20 @@ def describe(image: Image, regions: Regions) -> Description:
     radii = np.sqrt(regions.area / np.pi)
     strongest = np.arange(len(regions)), colours.brightness[:, : image.channels].argmax(axis=1)
     red, green = chromaticity(colours.rgb).T
-    if image.channels == 1:
-        red = green = np.full(len(regions), 1 / 3)
-    return Description(
-        measures={
-            "diameter_px": 2 * radii,
-            "brightness": colours.brightness[strongest],
-            "background_level": colours.background[strongest],
-            **{f"brightness_{i + 1}": colours.brightness[:, i] for i in range(CHANNELS)},
-            "chromaticity_r": red,
-            "chromaticity_g": green,
-            "clumped": _has_neighbour(regions.labels, regions.centroids, CLUMP_RADII * radii + 1),
-            "saturated": (colours.saturated >= LEAST_SATURATED_PIXELS).astype(int),
-        },
-        features={"dyes": colours.dyes, "dye_roots": np.sqrt(colours.dyes), "rgb": colours.pixels},
-    )
+    measures = {
+        "diameter_px": 2 * radii,
+        "brightness": colours.brightness[strongest],
+        "background_level": colours.background[strongest],
+        "clumped": _has_neighbour(regions.labels, regions.centroids, CLUMP_RADII * radii + 1),
+        "saturated": (colours.saturated >= LEAST_SATURATED_PIXELS).astype(int),
+    }
+    features = {"dyes": colours.dyes, "dye_roots": np.sqrt(colours.dyes), "rgb": colours.pixels}
+    # Colours that an image lacks are not exported, but stay, so that all images train together.
+    by_colour = measures if image.channels > 1 else features
+    by_colour.update(chromaticity_r=red, chromaticity_g=green)
+    for channel, levels in enumerate(colours.brightness.T):
+        (by_colour if channel < image.channels else features)[f"brightness_{channel + 1}"] = levels
+    return Description(measures, features)
 
 
 @njit(nogil=True, cache=True)

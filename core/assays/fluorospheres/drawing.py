@@ -54,20 +54,22 @@ def draw_field(rng: np.random.Generator, colours: Sequence[str], optics: Optics)
 
 
 def draw_cut_out(rng: np.random.Generator, colour: str, optics: Optics) -> GeneratedField:
-    """A loose, off-centre crop with one object: a bead for each dye in `colour`, or none."""
+    """A loose, off-centre crop with a bead for each dye in `colour`, or none.
+
+    The whole picture is one object, as with `--crops`.
+    """
     if colour == BACKGROUND:
         side = max(int(rng.uniform(1.3, 3) * DIAMETER_UM / optics.um_per_px), 8)
         image, _ = _expose(rng, (side, side), np.empty((0, 2)), np.empty(0), (), optics)
-        y, x = np.indices(image.shape) - (side - 1) / 2
-        return GeneratedField(image, (np.hypot(x, y) <= side / 4).astype(np.int32), [colour])
+        return GeneratedField(image, np.ones(image.shape, np.int32), [colour])
     dyes = colour.split("+")
     radii = _radii(rng, dyes, optics)
     centres = _place(rng, radii, 3.5 * radii.max() * len(dyes) + 4, touching=0.5)
     before, after = 2 + rng.uniform(0.2, 1, (2, 2)) * radii.max()
     centres += before - (centres - radii[:, None]).min(axis=0)
     height, width = ((centres + radii[:, None]).max(axis=0) + after).astype(int) + 1
-    image, labels = _expose(rng, (height, width), centres, radii, dyes, optics)
-    return GeneratedField(image, np.minimum(labels, 1), [colour])
+    image, _ = _expose(rng, (height, width), centres, radii, dyes, optics)
+    return GeneratedField(image, np.ones(image.shape, np.int32), [colour])
 
 
 def _radii(rng: np.random.Generator, colours: Sequence[str], optics: Optics) -> Array:

@@ -31,6 +31,7 @@ def starter_fields(seed: int = 0) -> Iterator[GeneratedField]:
     """A field and a cut-out of every class from each of many different microscopes.
 
     They range from 3-pixel, saturated, pseudo-coloured beads to large, dim and blurred ones.
+    A picture with one class is a cut-out, to be outlined as a crop and not segmented.
     """
     rng = np.random.default_rng(seed)
     for _ in range(STARTER_MICROSCOPES):

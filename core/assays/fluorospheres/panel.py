@@ -9,8 +9,6 @@ from core.classify.major_colours import MajorColourNetwork
 
 SWATCH_TITLES = {"sofm": "self-organising map", "cluster-mean": "cluster mean"}
 SWATCH_PX = 16
-#: More points than this only slow a plot down.
-PLOTTED_BEADS = 4000
 UNKNOWN = "–"
 
 
@@ -18,11 +16,9 @@ def panel(findings: Findings) -> list[Exhibit]:
     objects = findings.objects
     diameter, unit = f"diameter_{findings.unit}", findings.unit.replace("um", "µm")
     exhibits: list[Exhibit] = [_per_colour(findings, diameter, unit)]
-    # A grey image puts every bead on the one neutral point.
-    if not np.allclose(objects[["chromaticity_r", "chromaticity_g"]].dropna(), 1 / 3):
-        shown = objects.sample(min(len(objects), PLOTTED_BEADS), random_state=0)
+    if "chromaticity_r" in objects and objects["chromaticity_r"].notna().any():
         axes = "Red share of the light (r)", "Green share of the light (g)"
-        exhibits.append(scatter(shown, "chromaticity_r", "chromaticity_g", "Chromaticity", *axes))
+        exhibits.append(scatter(objects, "chromaticity_r", "chromaticity_g", "Chromaticity", *axes))
     for name, title in SWATCH_TITLES.items():
         if isinstance(network := findings.classifiers.get(name), MajorColourNetwork):
             exhibits.append(_swatches(network, title))
