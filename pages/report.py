@@ -29,7 +29,14 @@ with st.container(horizontal=True):
             on_click="ignore",
         )
 show_fractions(stored)
-show_exhibits([sections.files_table(results), sections.shares_chart(results)], results.colours)
+show_exhibits(
+    [
+        sections.files_table(results),
+        sections.left_out_table(results),
+        sections.shares_chart(results),
+    ],
+    results.colours,
+)
 show_counts(stored)
 show_exhibits([sections.sizes_table(results)], results.colours)
 if model := results.setup.classifier:

@@ -64,9 +64,7 @@ def order_training(assay: Assay) -> None:
             plain(f"Labels: {have or 'none'}." + f" No labels, so left out: {lack}." * bool(lack))
         )
     else:
-        st.info(
-            f"No {assay.plural} are labelled yet. Label some in the gallery, or upload sorted crops."
-        )
+        st.info(f"No {assay.plural} are labelled yet. Label some, or upload sorted crops.")
         go_button(f"Label {assay.plural}", assay.name, primary=True, tab="gallery")
 
     with st.expander("Upload a folder of sorted crops"):

@@ -124,7 +124,7 @@ with st.container():
     target = {"batch": batch.id} if batch else {"settings": vars(ask_settings())}
 words = {
     "prompt": "Drop more images here" if batch else "Drop a folder of images here",
-    "hint": "PNG, JPEG, BMP or TIFF, best with one subfolder per sample. Analysis starts by itself.",
+    "hint": "Best with one subfolder per sample. The analysis starts by itself.",
 }
 if stored := mount("drop", "drop", target | words, "stored").stored:
     remember(stored["batch"])

@@ -11,7 +11,8 @@ from core.analysis.sources import Duplicate, Refusal, Source, find_sources, list
 from core.assays.colours import class_colours
 from core.errors import ImageError, MicrotallyError
 from core.imaging.masks import read_mask, write_mask
-from core.records import Array, Progress, no_progress
+from core.measure.runs import Runs
+from core.records import Progress, no_progress
 
 MASK_SUFFIX = ".tif"
 
@@ -29,14 +30,14 @@ class MaskFolder:
             by_stem.setdefault(_stem(name), []).append(path)
         return cls(by_stem)
 
-    def read(self, image: str) -> Array:
+    def read(self, image: str) -> Runs:
         # The stem of `path#2` would be that of every image in the file.
         files = self.by_stem.get(image) or self.by_stem.get(_stem(image), []) * ("#" not in image)
         if len(files) != 1:
             found = " and ".join(file.name for file in files) or "none"
             raise ImageError(f"expected one mask, {image}{MASK_SUFFIX}; found {found}")
         try:
-            return read_mask(files[0])
+            return Runs.from_labels(read_mask(files[0]))
         except ImageError as error:
             raise ImageError(f"its mask {files[0].name}: {error}") from error
 
@@ -60,8 +61,8 @@ def analyse_folder(
     mask_folder = MaskFolder.open(masks) if masks else None
 
     def work(source: Source) -> ImageResult:
-        labels = mask_folder.read(source.name) if mask_folder else None
-        return analyse_image(setup.read(source.file, source.index), setup, labels)
+        outlines = mask_folder.read(source.name) if mask_folder else None
+        return analyse_image(setup.read(source.file, source.index), setup, outlines)
 
     images = []
     outcomes = parallel_map(lambda source: result_or_cause(partial(work, source)), sources, jobs)

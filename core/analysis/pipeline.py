@@ -15,14 +15,14 @@ from core.errors import ImageError, MicrotallyError
 from core.imaging.files import pick_channel, read_image
 from core.measure.regions import measure_regions
 from core.measure.runs import Runs
-from core.records import Array, Image
+from core.records import Array, Image, Progress, no_progress
 
 if TYPE_CHECKING:
     from core.analysis.segmenters import SegmenterModel
 
 #: Why an object is not counted, by the code in `ImageResult.exclusions`. Codes are stored.
-EXCLUSIONS = ("", "cut by the edge", "unmeasurable", "no outline")
-INCLUDED, AT_EDGE, UNMEASURABLE, NO_OUTLINE = range(len(EXCLUSIONS))
+EXCLUSIONS = ("", "cut by the edge", "unmeasurable", "no outline", "left out")
+INCLUDED, AT_EDGE, UNMEASURABLE, NO_OUTLINE, LEFT_OUT = range(len(EXCLUSIONS))
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +56,15 @@ class Setup:
         return replace(image, um_per_px=self.um_per_px) if self.um_per_px else image
 
 
+@dataclass(frozen=True)
+class LeftOut:
+    """A field, or a region of it, that a person took out of the count."""
+
+    reason: str
+    whole_field: bool
+    objects: int
+
+
 @dataclass(frozen=True, eq=False)
 class ImageResult:
     """The n objects of one image, in the order of their `ids`, which are those of the `mask`."""
@@ -71,10 +80,20 @@ class ImageResult:
     um_per_px: float | None
     notes: tuple[str, ...]
     generated: bool
+    field_px: int  #: the image's area, less what is left out
+    covered_px: int  #: the part of that which objects cover, counted or not
+    left_out: tuple[LeftOut, ...] = ()
 
 
-def analyse_image(image: Image, setup: Setup, labels: Array | None = None) -> ImageResult:
-    """Find, measure and classify an image's objects; or those of the label image given."""
+def find_outlines(image: Image, setup: Setup, progress: Progress = no_progress) -> Runs:
+    """A field's objects, by the setup's segmenter or else the assay's untrained one."""
+    if setup.segmenter:
+        return setup.segmenter.segmenter.find(image, progress=progress)
+    return Runs.from_labels(setup.assay.segment(image))
+
+
+def analyse_image(image: Image, setup: Setup, outlines: Runs | None = None) -> ImageResult:
+    """Find, measure and classify an image's objects; or those of the `outlines` given."""
     assay, model = setup.assay, setup.classifier
     colourless = model is not None and assay.needs_colour and image.channels == 1
     if model and colourless and not setup.allow_grey:
@@ -82,14 +101,14 @@ def analyse_image(image: Image, setup: Setup, labels: Array | None = None) -> Im
             f"the classifier needs colour: expected {model.card.channels} channels, found 1"
         )
     outlined = True
-    if labels is None and setup.crops:
+    if outlines is None and setup.crops:
         labels, outlined = crop_labels(assay, image)
-    elif labels is None:
-        labels = (setup.segmenter.segmenter if setup.segmenter else assay).segment(image)
-    elif labels.shape != image.shape:
-        found, expected = ("{1} × {0}".format(*one.shape) for one in (labels, image))
+        outlines = Runs.from_labels(labels)
+    outlines = outlines or find_outlines(image, setup)
+    if outlines.shape != image.shape:
+        found, expected = ("{1} × {0}".format(*one.shape) for one in (outlines, image))
         raise ImageError(f"the image is {expected} pixels, but its mask is {found}")
-    regions = measure_regions(labels)
+    regions = measure_regions(outlines.labels())
     observation = observe(assay, image, regions)
     measures = np.column_stack(
         [regions.centroids, *(observation.values[name] for name in observation.exported)]
@@ -104,7 +123,7 @@ def analyse_image(image: Image, setup: Setup, labels: Array | None = None) -> Im
         observation = observation.at_pixel_size(model.card.um_per_px)
         probabilities = model.probabilities(observation)
     return ImageResult(
-        mask=Runs.from_labels(labels),
+        mask=outlines,
         ids=regions.ids,
         boxes=regions.boxes,
         exclusions=exclusions,
@@ -115,6 +134,8 @@ def analyse_image(image: Image, setup: Setup, labels: Array | None = None) -> Im
         um_per_px=image.um_per_px,
         notes=image.notes,
         generated=image.generated,
+        field_px=image.shape[0] * image.shape[1],
+        covered_px=int(regions.area.sum()) * outlined,
     )
 
 

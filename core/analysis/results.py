@@ -43,6 +43,7 @@ class SampleResult:
     fraction: Fraction
     class_counts: tuple[int, ...]
     note: str
+    covered: float | None  #: the share of the fields that objects cover, counted or not
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,7 @@ class Results:
     refusals: Sequence[Refusal] = ()
     duplicates: Sequence[Duplicate] = ()
     classifier_name: str = ""
+    segmenter_name: str = ""
     truth: Mapping[str, float] = field(default_factory=dict)  #: of an example's samples
 
     @cached_property
@@ -173,6 +175,7 @@ class Results:
         notes += [f"Read as {note}." for note in read]
         if any(result.generated for result in results):
             notes.append("Generated images.")
+        area = sum(result.field_px for result in results)
         return SampleResult(
             name=name,
             images=len(images),
@@ -184,6 +187,7 @@ class Results:
                 np.bincount(shown + 1, minlength=len(self.classes) + 1)[1:].tolist()
             ),
             note=" ".join(filter(None, notes)),
+            covered=sum(result.covered_px for result in results) / area if area else None,
         )
 
 

@@ -49,7 +49,7 @@ def run_task(task: Task) -> ImageResult | str:
 
     def work() -> ImageResult:
         image = task.setup.read(task.file, task.file_index)
-        return analyse_image(image, task.setup, task.outlines.labels() if task.outlines else None)
+        return analyse_image(image, task.setup, task.outlines)
 
     return result_or_cause(work)
 

@@ -66,7 +66,7 @@ def named_classifier(store: Store, stored: StoredModel, batch_id: int | None = N
 
 
 def export_classifier(store: Store, stored: StoredModel) -> bytes:
-    """The model's own file or, if classes have been renamed or given other roles, one with those."""
+    """The model's own file or, if its classes have new names or roles, one with those."""
     named = named_classifier(store, stored)
     unchanged = named.card == load_classifier(stored.path, stored.assay).card
     return stored.path.read_bytes() if unchanged or stored.source == "example" else named.to_bytes()

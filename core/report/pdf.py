@@ -83,7 +83,12 @@ def report_pdf(results: Results) -> bytes:
 
 def _results(results: Results) -> list[Flowable]:
     makers = (
-        *(sections.fractions_table, sections.notes_table, sections.files_table),
+        *(
+            sections.fractions_table,
+            sections.notes_table,
+            sections.files_table,
+            sections.left_out_table,
+        ),
         *(sections.shares_chart, sections.counts_table, sections.sizes_table),
     )
     flow = blocks([make(results) for make in makers], results.colours)

@@ -134,6 +134,15 @@ def files_table(results: Results) -> Table | None:
     return Table("Files not analysed", ("File", "Cause"), tuple(rows)) if rows else None
 
 
+def left_out_table(results: Results) -> Table | None:
+    rows = tuple(
+        (image.name, "The field" if one.whole_field else "A region", f"{one.objects:,}", one.reason)
+        for image in results.images
+        for one in image.result.left_out
+    )
+    return Table("Left out by hand", ("Image", "What", "Objects", "Reason"), rows) if rows else None
+
+
 def example_objects(results: Results) -> list[Pictures]:
     """Some objects of each class, drawn by chance and so neither the best nor the worst."""
     if (findings := results.findings) is None:
@@ -181,6 +190,11 @@ def methods_paragraph(results: Results, version: str) -> str:
         sentences.append("Each image showed one object.")
     else:
         sentences.append("Objects cut by the edge of the image were not counted.")
+    if taught := setup.segmenter:
+        sentences.append(
+            f"In this batch, outlines came instead from a trained segmenter "
+            f"({results.segmenter_name}; method {taught.segmenter.method}). {taught.card.verdict}"
+        )
     if setup.channel:
         sentences.append(f"Only channel “{setup.channel}” was used.")
     if sizes := sorted({i.result.um_per_px for i in results.images if i.result.um_per_px}):

@@ -1,22 +1,36 @@
 """An image's result as bytes: a line of JSON, then its arrays in NumPy's `.npy` format."""
 
 import io
-import json
+from dataclasses import dataclass, fields
 
+import msgspec
+import numpy as np
 from numpy.lib.format import read_array, write_array
 
-from core.analysis.pipeline import ImageResult
+from core.analysis.pipeline import ImageResult, LeftOut
 from core.measure.runs import Runs
 
 ARRAYS = ("ids", "boxes", "exclusions", "measures", "probabilities", "conditions")
-FACTS = ("columns", "um_per_px", "notes", "generated")
+
+
+@dataclass(frozen=True)
+class _Facts:
+    """The plain values of an `ImageResult`. One that is added later needs a default."""
+
+    columns: tuple[str, ...]
+    um_per_px: float | None
+    notes: tuple[str, ...]
+    generated: bool
+    field_px: int
+    covered_px: int
+    left_out: tuple[LeftOut, ...]
 
 
 def pack_result(result: ImageResult) -> bytes:
-    facts = {name: getattr(result, name) for name in FACTS}
+    facts = {field.name: getattr(result, field.name) for field in fields(_Facts)}
     stream = io.BytesIO()
     stream.write(
-        json.dumps({"shape": result.mask.shape, "arrays": ARRAYS, **facts}).encode() + b"\n"
+        msgspec.json.encode((result.mask.shape, ARRAYS, facts), enc_hook=np.generic.item) + b"\n"
     )
     for array in (result.mask.table, *(getattr(result, name) for name in ARRAYS)):
         write_array(stream, array, allow_pickle=False)
@@ -25,8 +39,8 @@ def pack_result(result: ImageResult) -> bytes:
 
 def unpack_result(content: bytes) -> ImageResult:
     stream = io.BytesIO(content)
-    facts = json.loads(stream.readline())
-    facts = {name: tuple(fact) if isinstance(fact, list) else fact for name, fact in facts.items()}
-    mask = Runs(facts.pop("shape"), read_array(stream))
-    arrays = {name: read_array(stream) for name in facts.pop("arrays")}
-    return ImageResult(mask=mask, **arrays, **facts)
+    header = tuple[tuple[int, int], tuple[str, ...], _Facts]
+    shape, names, facts = msgspec.json.decode(stream.readline(), type=header)
+    mask = Runs(shape, read_array(stream))
+    arrays = {name: read_array(stream) for name in names}
+    return ImageResult(mask=mask, **arrays, **vars(facts))

@@ -39,14 +39,8 @@ def show_assay(name: str) -> None:
     ]
 
     asked = "gallery" if "sample" in st.query_params else "results"
-    first = TABS.get(st.query_params.get("tab", asked), TABS[asked])
-    tabs = dict(
-        zip(
-            TABS,
-            st.tabs(list(TABS.values()), default=first, key="tab", on_change="rerun"),
-            strict=True,
-        )
-    )
+    st.session_state.setdefault("tab", TABS.get(st.query_params.get("tab", asked), TABS[asked]))
+    tabs = dict(zip(TABS, st.tabs(list(TABS.values()), key="tab", on_change="rerun"), strict=True))
     # Only the open tab is drawn, and the address remembers which it is.
     st.query_params["tab"] = shown = next(key for key, tab in tabs.items() if tab.open)
     with tabs[shown]:
@@ -111,4 +105,4 @@ def _show_gallery(stored: BatchResults, classes: list[dict[str, object]]) -> Non
         "byClass": True,
     }
     with gallery:
-        mount("gallery", f"gallery {batch.id}", data, "labelled")
+        mount("gallery", f"gallery {batch.id}", data)

@@ -9,6 +9,7 @@ import streamlit as st
 
 from core.assays.exhibits import Chart, Exhibit, Pictures, Shares, Table
 from core.imaging.display import jpeg
+from core.records import Array
 from pages.widgets.charts import chart_figure, shares_figure
 from pages.widgets.words import plain
 
@@ -64,7 +65,8 @@ def show_table(table: Table | None, links: Links | None = None) -> None:
 def show_figures(figures: Sequence[tuple[str, str]], width: int = SMALL_PICTURE_PX) -> None:
     """Pictures in rows, each given by its address and its caption."""
     html = "".join(
-        f'<figure><img src="{escape(source)}" alt="" loading="lazy"><figcaption>{escape(caption)}</figcaption></figure>'
+        f'<figure><img src="{escape(source)}" alt="" loading="lazy">'
+        f"<figcaption>{escape(caption)}</figcaption></figure>"
         for source, caption in figures
     )
     st.html(f'<div class="tally-pictures" style="--width: {width}px">{html}</div>')
@@ -72,13 +74,7 @@ def show_figures(figures: Sequence[tuple[str, str]], width: int = SMALL_PICTURE_
 
 def _draw(exhibit: Chart | Shares | Pictures, colours: Mapping[str, str], key: str) -> None:
     if isinstance(exhibit, Pictures):
-        figures = [
-            (
-                f"data:image/jpeg;base64,{base64.b64encode(jpeg(one.pixels, LARGE_PICTURE_PX)).decode()}",
-                one.caption,
-            )
-            for one in exhibit.pictures
-        ]
+        figures = [(_inline(one.pixels), one.caption) for one in exhibit.pictures]
         show_figures(figures, LARGE_PICTURE_PX if exhibit.large else SMALL_PICTURE_PX)
     else:
         figure = (
@@ -92,3 +88,7 @@ def _draw(exhibit: Chart | Shares | Pictures, colours: Mapping[str, str], key: s
 def _caption(exhibit: Exhibit) -> None:
     if exhibit.caption:
         st.caption(plain(exhibit.caption))
+
+
+def _inline(pixels: Array) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg(pixels, LARGE_PICTURE_PX)).decode()

@@ -4,8 +4,6 @@ const COLUMNS = 8;
 const PAGE = 4 * COLUMNS;
 const LOADED_AHEAD = 600;
 const CLASS_KEYS = "1234567890qwertyuipsdghjkl";
-/** The rest of the screen catches up after this long without a label. */
-const SETTLE_MILLISECONDS = 1200;
 
 const placeOf = (item) => `${item.image}/${item.x}/${item.y}`;
 
@@ -146,17 +144,12 @@ class Gallery {
       if (label) this.labels[label] = (this.labels[label] ?? 0) + 1;
       item.label = label;
     }
-    clearTimeout(this.settling);
     this.outbox.add(changes.map(([{ image, x, y }, label]) => ({ image, x, y, class_id: label })));
   }
 
   stored(trouble) {
     this.trouble = trouble;
     this.drawStatus();
-    clearTimeout(this.settling);
-    if (!this.outbox.waiting.length) {
-      this.settling = setTimeout(() => this.root.isConnected && this.tell("labelled", Date.now()), SETTLE_MILLISECONDS);
-    }
   }
 
   /** The cursor may stand one past the last object, where a key labels nothing. */

@@ -1,4 +1,4 @@
-"""Text on the screen. Streamlit reads all of it as Markdown, so users' own words go through here."""
+"""Text on the screen. Streamlit reads it as Markdown, so users' own words go through here."""
 
 import re
 from collections.abc import Iterator
