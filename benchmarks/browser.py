@@ -57,3 +57,14 @@ class Server:
 def chromium():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+def upload(server, assay, files, name="", **settings):
+    """A new batch of `files`, contents by path, sent as the Upload screen sends them."""
+    with server.client() as client:
+        created = client.post("/api/batches", json={"name": name, "assay": assay, **settings})
+        batch = created.raise_for_status().json()
+        for path, content in files.items():
+            address = f"/api/batches/{batch}/files"
+            client.put(address, params={"name": path}, content=content).raise_for_status()
+    return batch

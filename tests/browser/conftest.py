@@ -1,0 +1,42 @@
+"""One app and one browser for all the tests here; each test has a tab of its own."""
+
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import CHROMIUM, Server, chromium
+
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("app") / "data") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not CHROMIUM:
+        pytest.skip("no browser: install Chromium")
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, server):
+    """A tab that fails its test on a script error, an app error or a request to another host."""
+    context = browser.new_context(base_url=server.url, viewport={"width": 1366, "height": 800})
+    context.set_default_timeout(PATIENCE_MS)
+    tab, troubles = context.new_page(), []
+    tab.on("pageerror", troubles.append)
+    hosts = set()
+    tab.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+    logged = len(server.log.read_text())
+    yield tab
+    context.close()
+    assert not troubles
+    assert hosts <= {"127.0.0.1", None}
+    assert "Traceback" not in (log := server.log.read_text()[logged:]), log
