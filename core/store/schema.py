@@ -78,6 +78,7 @@ batches = Table(
     Column("channel", Text),
     Column("sample_rule", Text, nullable=False),
     Column("classifier_id", ForeignKey("models.id")),
+    Column("segmenter_id", ForeignKey("models.id")),  # none for the assay's untrained one
     Column("roles", JSON, nullable=False),  # by class id
     Column("truth", JSON(none_as_null=True)),  # an example's true fractions
     Column("groups_file", Text),  # the groups.csv that came with sorted crops
@@ -108,6 +109,8 @@ results = Table(
     metadata,
     Column("image_id", ForeignKey("images.id"), primary_key=True),
     Column("channel", Text),  # the one that the outlines were found in
+    Column("segmenter_id", ForeignKey("models.id")),  # the one that found them
+    Column("uncorrected", LargeBinary),  # its outlines, if corrections have changed them
     Column("content", LargeBinary, nullable=False),  # see `core.store.packing`
 )
 
@@ -136,12 +139,32 @@ placements = Table(
     UniqueConstraint("image_id", "object"),
 )
 
+# What people drew on images: see `core.analysis.marks`. A row is never deleted.
+marks = Table(
+    "marks",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("image_id", ForeignKey("images.id"), nullable=False, index=True),
+    Column("kind", Text, nullable=False),
+    Column("points", JSON, nullable=False),
+    Column("radius_px", Float, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("anchors", JSON, nullable=False),
+    Column("author", Text),
+    # Chosen by the sender, so that a mark sent twice is stored once.
+    Column("token", Text, nullable=False, unique=True),
+    Column("undone_at", DateTime),
+    sqlite_autoincrement=True,
+)
+
 jobs = Table(
     "jobs",
     metadata,
     _id(),
     _created_at(),
-    Column("kind", Text, nullable=False),  # analyse or train
+    # analyse, train (a classifier) or teach (a segmenter)
+    Column("kind", Text, nullable=False),
     # queued, running, done, failed or cancelled. An image's job is deleted once it is done.
     Column("state", Text, nullable=False, default="queued", index=True),
     Column("image_id", ForeignKey("images.id"), index=True),

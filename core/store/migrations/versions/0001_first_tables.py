@@ -44,12 +44,16 @@ def upgrade() -> None:
         sa.Column("channel", sa.Text(), nullable=True),
         sa.Column("sample_rule", sa.Text(), nullable=False),
         sa.Column("classifier_id", sa.Integer(), nullable=True),
+        sa.Column("segmenter_id", sa.Integer(), nullable=True),
         sa.Column("roles", sa.JSON(), nullable=False),
         sa.Column("truth", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("groups_file", sa.Text(), nullable=True),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["classifier_id"], ["models.id"], name=op.f("fk_batches_classifier_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["segmenter_id"], ["models.id"], name=op.f("fk_batches_segmenter_id")
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_batches")),
     )
@@ -105,11 +109,35 @@ def upgrade() -> None:
         sa.UniqueConstraint("token", name=op.f("uq_labels_token")),
     )
     op.create_table(
+        "marks",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("image_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("points", sa.JSON(), nullable=False),
+        sa.Column("radius_px", sa.Float(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("anchors", sa.JSON(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=True),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("undone_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_marks_image_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_marks")),
+        sa.UniqueConstraint("token", name=op.f("uq_marks_token")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_marks_image_id"), "marks", ["image_id"], unique=False)
+    op.create_table(
         "results",
         sa.Column("image_id", sa.Integer(), nullable=False),
         sa.Column("channel", sa.Text(), nullable=True),
+        sa.Column("segmenter_id", sa.Integer(), nullable=True),
+        sa.Column("uncorrected", sa.LargeBinary(), nullable=True),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["image_id"], ["images.id"], name=op.f("fk_results_image_id")),
+        sa.ForeignKeyConstraint(
+            ["segmenter_id"], ["models.id"], name=op.f("fk_results_segmenter_id")
+        ),
         sa.PrimaryKeyConstraint("image_id", name=op.f("pk_results")),
     )
     op.create_table(
