@@ -1,14 +1,22 @@
-"""An image's job: a pure function of its file and its batch's setup, and storing the result."""
+"""An image's job: a pure function of its file, its marks and its setup; and storing the result."""
 
+import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, delete, select, update
+import numpy as np
+from sqlalchemy import Connection, Row, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from core.analysis.pipeline import ImageResult, Setup, analyse_image, result_or_cause
+from core.analysis.corrections import corrected
+from core.analysis.drawn_regions import with_left_out
+from core.analysis.marks import Mark
+from core.analysis.pipeline import ImageResult, Setup, analyse_image, find_outlines, result_or_cause
 from core.lab.batches import Batch, batch_setup, get_batch
 from core.lab.labels import follow_objects
+from core.lab.marks import image_marks
 from core.measure.runs import Runs
 from core.store import schema
 from core.store.database import Store
@@ -23,38 +31,61 @@ class Task:
     setup: Setup
     file: Path
     file_index: int
-    outlines: Runs | None  #: those to keep, when only measures or classes are out of date
+    outlines: Runs | None  #: the segmenter's, if they are still up to date
+    marks: Sequence[Mark]
+
+
+@dataclass(frozen=True, eq=False)
+class Analysed:
+    result: ImageResult
+    uncorrected: Runs | None  #: the segmenter's outlines, if the result has others
 
 
 def prepare_tasks(store: Store, job_ids: list[int]) -> list[Task]:
     jobs, images, results = schema.jobs, schema.images, schema.results
-    query = select(jobs.c.id.label("job_id"), images, results.c.channel, results.c.content)
+    query = select(jobs.c.id.label("job_id"), images, results)
     query = query.select_from(jobs.join(images).outerjoin(results)).where(jobs.c.id.in_(job_ids))
     with store.reading() as db:
         rows = db.execute(query).all()
+        marks = {row.id: image_marks(db, row.id) for row in rows}
     batches = {batch_id: get_batch(store, batch_id) for batch_id in {row.batch_id for row in rows}}
     setups = {batch.id: batch_setup(store, batch) for batch in batches.values()}
     tasks = []
     for row in rows:
         batch, setup = batches[row.batch_id], setups[row.batch_id]
-        keep = row.content and row.channel == batch.channel and not setup.crops
-        outlines = unpack_result(row.content).mask if keep else None
+        same = (row.channel, row.segmenter_id) == (batch.channel, batch.segmenter_id)
+        outlines = _uncorrected(row) if row.content and same and not setup.crops else None
         file = store.files.path(row.file)
-        tasks.append(Task(row.job_id, row.id, batch, setup, file, row.file_index, outlines))
+        tasks.append(
+            Task(row.job_id, row.id, batch, setup, file, row.file_index, outlines, marks[row.id])
+        )
     return tasks
 
 
-def run_task(task: Task) -> ImageResult | str:
+def _uncorrected(row: Row[Any]) -> Runs:
+    mask = unpack_result(row.content).mask
+    return Runs(mask.shape, np.load(io.BytesIO(row.uncorrected))) if row.uncorrected else mask
+
+
+def run_task(task: Task) -> Analysed | str:
     """The image's result, or the cause of its refusal."""
+    found = outlines = None
 
     def work() -> ImageResult:
+        nonlocal found, outlines
         image = task.setup.read(task.file, task.file_index)
-        return analyse_image(image, task.setup, task.outlines)
+        if not task.setup.crops:
+            found = task.outlines or find_outlines(image, task.setup)
+            outlines = corrected(found, task.marks)
+        return with_left_out(analyse_image(image, task.setup, outlines), task.marks)
 
-    return result_or_cause(work)
+    result = result_or_cause(work)
+    if isinstance(result, str):
+        return result
+    return Analysed(result, None if outlines is found else found)
 
 
-def finish_task(store: Store, task: Task, outcome: ImageResult | str) -> None:
+def finish_task(store: Store, task: Task, outcome: Analysed | str) -> None:
     """Store an outcome, unless its job was cancelled or its batch has changed meanwhile."""
     with store.writing() as db:
         wanted = db.execute(delete(schema.jobs).filter_by(id=task.job_id)).rowcount
@@ -63,13 +94,22 @@ def finish_task(store: Store, task: Task, outcome: ImageResult | str) -> None:
             store_outcome(db, task.batch, task.image_id, outcome)
 
 
-def store_outcome(db: Connection, batch: Batch, image_id: int, outcome: ImageResult | str) -> None:
+def store_outcome(db: Connection, batch: Batch, image_id: int, outcome: Analysed | str) -> None:
     images = schema.images
     refusal = outcome if isinstance(outcome, str) else None
     changes = {"revision": batch.revision, "refusal": refusal, "version": images.c.version + 1}
     db.execute(update(images).filter_by(id=image_id).values(changes))
-    if isinstance(outcome, ImageResult):
-        row = {"image_id": image_id, "channel": batch.channel, "content": pack_result(outcome)}
+    if isinstance(outcome, Analysed):
+        uncorrected = io.BytesIO()
+        if outcome.uncorrected:
+            np.save(uncorrected, outcome.uncorrected.table)
+        row = {
+            "image_id": image_id,
+            "channel": batch.channel,
+            "segmenter_id": batch.segmenter_id,
+            "uncorrected": uncorrected.getvalue() or None,
+            "content": pack_result(outcome.result),
+        }
         db.execute(insert(schema.results).values(row).on_conflict_do_update(["image_id"], set_=row))
         if batch.content == "fields":
-            follow_objects(db, image_id, outcome.mask)
+            follow_objects(db, image_id, outcome.result.mask)

@@ -11,6 +11,7 @@ from core.assays import ASSAY_NAMES, get_assay
 from core.errors import MicrotallyError
 from core.lab.models import default_classifier, get_model, named_classifier
 from core.lab.naming import ALL_ONE, BY_FOLDER
+from core.lab.segmenters import default_segmenter, open_segmenter
 from core.store import schema
 from core.store.database import Store
 
@@ -35,6 +36,7 @@ class Batch(Settings):
     created_at: datetime
     sample_rule: str
     classifier_id: int | None
+    segmenter_id: int | None
     truth: dict[str, float] | None
     groups_file: str | None
     revision: int
@@ -55,15 +57,18 @@ class BatchState:
 
 
 def create_batch(store: Store, settings: Settings, **values: Any) -> int:
-    """An empty batch with the assay's default classifier, unless `values` say otherwise."""
+    """An empty batch with the assay's default models, unless `values` say otherwise."""
     if settings.assay not in ASSAY_NAMES:
         raise MicrotallyError(f"There is no assay “{settings.assay}”.")
     check_pixel_size(settings.um_per_px)
+    # A lab's segmenter knows its own microscope, not an example's generated fields.
+    taught = settings.content == "fields" and "truth" not in values
     row = {
         **vars(settings),
         "name": settings.name.strip() or f"Batch of {datetime.now():%Y-%m-%d %H:%M}",
         "sample_rule": ALL_ONE if settings.content == "sorted crops" else BY_FOLDER,
         "classifier_id": default_classifier(store, settings.assay),
+        "segmenter_id": default_segmenter(store, settings.assay) if taught else None,
         "roles": {},
         **values,
     }
@@ -106,6 +111,7 @@ def batch_setup(store: Store, batch: Batch) -> Setup:
     return Setup(
         get_assay(batch.assay),
         classifier,
+        open_segmenter(get_model(store, batch.segmenter_id)) if batch.segmenter_id else None,
         crops=batch.content != "fields",
         um_per_px=batch.um_per_px,
         channel=batch.channel,
@@ -143,9 +149,9 @@ def set_sample_rule(store: Store, batch_id: int, rule: str) -> None:
 
 
 def reanalyse(store: Store, batch_id: int, **changes: Any) -> None:
-    """Analyse a batch again with another `classifier_id`, `um_per_px` or `channel`.
+    """Analyse a batch again with another `classifier_id`, `segmenter_id`, `um_per_px` or `channel`.
 
-    Outlines are kept unless the channel changes; labels are kept in any case.
+    Outlines are kept unless the segmenter or the channel changes; labels and marks always are.
     """
     check_pixel_size(changes.get("um_per_px"))
     table = schema.batches

@@ -1,8 +1,8 @@
 """Pictures of stored images and objects, for the browser."""
 
 import threading
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,8 @@ from core.analysis.pipeline import ImageResult, Setup
 from core.assays import get_assay
 from core.errors import MicrotallyError
 from core.imaging.display import display_range, square_around, within
+from core.lab.batches import Batch, get_batch
+from core.lab.marks import StoredMark, image_marks
 from core.records import Array, Image
 from core.store import schema
 from core.store.database import Store
@@ -21,6 +23,8 @@ from core.store.packing import unpack_result
 
 #: Decoded images stay in memory up to this many bytes, since one gives many crops.
 CACHED_BYTES = 150_000_000
+#: What an image that is read piece by piece counts as.
+LAZY_BYTES = CACHED_BYTES // 8
 #: An object "in its field" is shown with this many crop sides of the field around it.
 FIELD_SIDES = 8
 
@@ -30,6 +34,52 @@ class Viewed:
     image: Image
     levels: tuple[float, float]
     result: ImageResult
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A stored image as it stands, analysed or not. Its file is only read when needed."""
+
+    id: int
+    batch: Batch
+    file: Path
+    file_index: int
+    version: int
+    current: bool  #: the result or refusal is up to date
+    waiting: bool  #: for the worker
+    refusal: str | None
+    result: ImageResult | None
+    marks: list[StoredMark]
+
+    @cached_property
+    def decoded(self) -> tuple[Image, tuple[float, float]]:
+        """The file's image, and the levels that are shown as black and white."""
+        return _decoded(self.file, self.file_index, self.batch.assay, self.batch.channel)
+
+    @property
+    def image(self) -> Image:
+        """As the analysis sees it."""
+        image = self.decoded[0]
+        return replace(image, um_per_px=self.batch.um_per_px or image.um_per_px)
+
+
+def open_field(store: Store, image_id: int) -> Field:
+    images = schema.images
+    waiting = select(schema.jobs.c.id).filter_by(image_id=image_id).exists().label("waiting")
+    with store.reading() as db:
+        row = db.execute(select(images, waiting).where(images.c.id == image_id)).first()
+        marks = image_marks(db, image_id)
+    if row is None:
+        raise MicrotallyError(f"There is no image {image_id}.")
+    batch = get_batch(store, row.batch_id)
+    return Field(
+        *(image_id, batch, store.files.path(row.file), row.file_index, row.version),
+        current=row.revision == batch.revision,
+        waiting=row.waiting,
+        refusal=row.refusal,
+        result=_result(store, image_id, row.version) if row.version and not row.refusal else None,
+        marks=marks,
+    )
 
 
 def view_image(store: Store, image_id: int) -> Viewed:
@@ -71,8 +121,14 @@ def _index_at(result: ImageResult, x: int, y: int) -> int:
     return int(np.argmin(np.hypot(*(result.measures[:, :2] - (x, y)).T)))
 
 
+def _weight(kept: tuple[Image, tuple[float, float]]) -> int:
+    """An image beyond the limit is kept alone, or each pan would decode it again."""
+    pixels = kept[0].pixels
+    return min(pixels.nbytes, CACHED_BYTES) if isinstance(pixels, np.ndarray) else LAZY_BYTES
+
+
 @cached(
-    LRUCache(CACHED_BYTES, getsizeof=lambda kept: kept[0].pixels.nbytes),
+    LRUCache(CACHED_BYTES, getsizeof=_weight),
     # The crops of one image are asked for together; all but one request wait for its decoding.
     condition=threading.Condition(),
 )

@@ -12,6 +12,7 @@ from filelock import FileLock
 from joblib import cpu_count
 from sqlalchemy.exc import OperationalError
 
+from core.analysis.painting import warm_up_brush
 from core.analysis.parallel import parallel_map
 from core.analysis.warm_up import warm_up
 from core.assays import ASSAY_NAMES, get_assay
@@ -19,6 +20,7 @@ from core.errors import Cancelled, MicrotallyError
 from core.lab import jobs
 from core.lab.analysing import finish_task, prepare_tasks, run_task
 from core.lab.batches import batch_state
+from core.lab.brush import TEACH, run_careful
 from core.lab.training import run_training
 from core.store.database import Store
 
@@ -44,8 +46,8 @@ def analyse_next(store: Store) -> bool:
 
 
 def train_next(store: Store) -> bool:
-    """Do one waiting training job. False if there was none."""
-    if not (claimed := jobs.claim(store, "train", 1)):
+    """Do one waiting training job, for a classifier or a segmenter. False if there was none."""
+    if not (claimed := jobs.claim(store, "train", 1) or jobs.claim(store, TEACH, 1)):
         return False
     job, told = claimed[0], 0.0
 
@@ -56,6 +58,9 @@ def train_next(store: Store) -> bool:
             jobs.report_progress(store, job.id, done, step)
 
     try:
+        if job.kind == TEACH:
+            run_careful(store, job.id, progress=progress, **job.order)
+            return True
         while any(batch_state(store, batch_id).queued for batch_id in job.order["batches"]):
             progress(0, "Waiting for the images to be analysed")
             time.sleep(IDLE_SECONDS)
@@ -95,6 +100,7 @@ def _work(folder: Path) -> None:
 def _warm_up() -> None:
     for name in ASSAY_NAMES:
         warm_up(get_assay(name))
+    warm_up_brush()
 
 
 def _end_with_the_app() -> None:

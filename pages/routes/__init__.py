@@ -5,9 +5,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 
 from core.errors import MicrotallyError
-from pages.routes import gallery, pictures, uploads
+from pages.routes import canvas, gallery, pictures, uploads
 
-ROUTES = [*uploads.ROUTES, *gallery.ROUTES, *pictures.ROUTES]
+ROUTES = [*uploads.ROUTES, *gallery.ROUTES, *pictures.ROUTES, *canvas.ROUTES]
 
 
 def _refuse(request: Request, error: Exception) -> Response:

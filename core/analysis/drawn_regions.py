@@ -1,0 +1,54 @@
+"""Regions that are left out, or are samples of their own. An object lies where its centroid does."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from core.analysis.areas import ids_at, inside, laid_over, only, pixel_count, polygon_runs
+from core.analysis.marks import LEAVING, Mark
+from core.analysis.pipeline import LEFT_OUT, ImageResult, LeftOut
+from core.measure.runs import Runs
+from core.records import Array
+
+
+def with_left_out(result: ImageResult, marks: Iterable[Mark]) -> ImageResult:
+    """A result less what `marks` leave out. Where they overlap, an object goes to the first."""
+    exclusions, left_out, gone = result.exclusions.copy(), [], only(result.mask, [])
+    for mark in marks:
+        if mark.kind in LEAVING:
+            area = _area(result, mark)
+            taken = _lying_in(result, area) & (exclusions != LEFT_OUT)
+            exclusions[taken], gone = LEFT_OUT, laid_over(gone, area)
+            left_out.append(LeftOut(mark.text, mark.kind == "leave field", int(taken.sum())))
+    if not left_out:
+        return result
+    return replace(
+        result,
+        exclusions=exclusions,
+        left_out=tuple(left_out),
+        field_px=result.field_px - pixel_count(gone),
+        # A crop with no outline has a stand-in for one, which covers nothing.
+        covered_px=max(result.covered_px - pixel_count(inside(result.mask, gone)), 0),
+    )
+
+
+def region_names(
+    result: ImageResult, marks: Iterable[Mark], kinds: Collection[str] = ("sample",)
+) -> Array:
+    """For each object, the text of the first mark of these kinds that it lies in, or ""."""
+    names = np.full(len(result.ids), "", object)
+    for mark in marks:
+        if mark.kind in kinds:
+            names[_lying_in(result, _area(result, mark)) & (names == "")] = mark.text
+    return names
+
+
+def _area(result: ImageResult, mark: Mark) -> Runs:
+    height, width = shape = result.mask.shape
+    field = (0, 0), (width, 0), (width, height), (0, height)
+    return polygon_runs(shape, field if mark.kind == "leave field" else mark.points)
+
+
+def _lying_in(result: ImageResult, area: Runs) -> Array:
+    return ids_at(area, result.measures[:, :2]) > 0
