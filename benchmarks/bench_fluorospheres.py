@@ -82,7 +82,9 @@ def experiment(title, draw, training, count, starter):
         total = len(test.y) + slips
         rows.append([condition, total, slips, *((one == test.y).sum() / total for one in given)])
     methods = [method.name for method in ASSAY.methods]
-    print_table(title, ["Condition", "Objects", "Missed or extra", "auto", *methods, "starter"], rows)
+    print_table(
+        title, ["Condition", "Objects", "Missed or extra", "auto", *methods, "starter"], rows
+    )
 
 
 def scikit_image_route(image):
@@ -114,9 +116,13 @@ def counts():
             for route in (scikit_image_route, our_route)
         )
         span = f"{people['all_beads'].min()} to {people['all_beads'].max()}"
-        found = len(regions), int(regions.at_edge.sum()), len(scikit_image_route(image))
+        found = (
+            int((~regions.at_edge).sum()),
+            int(regions.at_edge.sum()),
+            len(scikit_image_route(image)),
+        )
         rows.append([name, span, *found, f"{peer / ours:.0f}×"])
-    header = ["Field", "Five people", "Found", "Of these, at the edge", "scikit-image", "Speed"]
+    header = ["Field", "Five people", "Counted", "Cut by the edge", "scikit-image", "Speed"]
     print_table("Counts of real beads", header, rows)
 
 
@@ -140,7 +146,9 @@ def map_speed():
     points = np.random.default_rng(0).random((5000, 3))
 
     def peer():
-        som = MiniSom(*LATTICE, 3, sigma=5, learning_rate=0.9, neighborhood_function="bubble")
+        som = MiniSom(
+            *LATTICE, 3, sigma=5, learning_rate=0.9, neighborhood_function="bubble", random_seed=0
+        )
         som.train(points, MAP_STEPS, random_order=True)
         return som.get_weights().reshape(-1, 3)
 

@@ -14,11 +14,14 @@ CHANNELS = 4
 INNER_PIXELS, OUTER_PIXELS = 48, 16
 #: The background is read on a frame this many radii outside the object's bounding box.
 FRAME_RADII = 1.0
-#: Light of fewer noise deviations than this is not scaled up to a full colour.
+#: A colour fades out unless its light is one deviation of the noise, plus so many of its mean's.
 FAINT_DEVIATIONS = 4.0
 #: The deepest points of a mask are centres of beads, down to this share of the greatest depth.
 LEAST_DEPTH_SHARE = 0.25
-MAD_TO_DEVIATION = 1.4826
+#: The share of Gaussian noise that lies below its mean plus one deviation.
+ONE_DEVIATION_UP = 0.84
+#: The colour of a saturated bead is read on its rim if that has so many pixels.
+LEAST_RIM_PIXELS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +94,8 @@ def _measure(
                     area, deepest = area + 1, max(deepest, depth[y, x])
         inner = inner[:area]
         outer = _frame(labels, boxes[i], 2 + int(FRAME_RADII * deepest))
-        noise = _background(pixels, outer, background[i])
+        levels = background[i]
+        noise = _background(pixels, outer, levels)
 
         scale = FAINT_DEVIATIONS * noise
         colour = np.zeros(CHANNELS)
@@ -99,16 +103,25 @@ def _measure(
             y, x = inner[j, 0], inner[j, 1]
             highest = pixels[y, x, 0]
             for channel in range(pixels.shape[2]):
-                brightness[i, channel] += (pixels[y, x, channel] - background[i, channel]) / area
+                brightness[i, channel] += (pixels[y, x, channel] - levels[channel]) / area
                 highest = max(highest, pixels[y, x, channel])
             saturated[i] += highest >= white
             if depth[y, x] >= LEAST_DEPTH_SHARE * deepest and _is_centre(labels, depth, y, x):
-                used = _disc_colour(pixels, labels, y, x, depth[y, x] / 2, background[i], colour)
-                # Averaging lowers the noise, though less than if pixels were independent.
-                strongest = max(colour.max(), FAINT_DEVIATIONS * noise / used**0.25)
-                scale = max(scale, strongest)
-                for channel in range(CHANNELS if strongest > 0 else 0):
-                    dyes[i, channel] = max(dyes[i, channel], colour[channel] / strongest)
+                used = 0
+                # A clipped channel reads too low, so a saturated bead's colour is its rim's.
+                if highest >= white:
+                    used = _disc_colour(
+                        pixels, labels, y, x, depth[y, x] + 1, white, levels, colour
+                    )
+                if used < LEAST_RIM_PIXELS:
+                    used = _disc_colour(
+                        pixels, labels, y, x, depth[y, x] / 2, np.inf, levels, colour
+                    )
+                peak = colour.max()
+                clear = max(peak, noise * (1 + FAINT_DEVIATIONS / np.sqrt(used)))
+                scale = max(scale, clear)
+                for channel in range(CHANNELS if peak > 0 else 0):
+                    dyes[i, channel] = max(dyes[i, channel], colour[channel] * peak / clear**2)
 
         for j in range(samples.shape[1] if scale > 0 else 0):
             if j < INNER_PIXELS:
@@ -117,7 +130,7 @@ def _measure(
                 y, x = outer[(j - INNER_PIXELS) * len(outer) // OUTER_PIXELS]
             else:
                 break
-            _disc_colour(pixels, labels, y, x, 0.0, background[i], colour)
+            _disc_colour(pixels, labels, y, x, 0.0, np.inf, levels, colour)
             for channel in range(3):
                 samples[i, j, channel] = colour[channel] / scale
 
@@ -145,11 +158,11 @@ def _background(pixels: Array, places: Array, levels: Array) -> float:
     for channel in range(pixels.shape[2] if len(places) else 0):
         for j in range(len(places)):
             values[j] = pixels[places[j, 0], places[j, 1], channel]
-        levels[channel] = np.median(values)
-        for j in range(len(places)):
-            values[j] = abs(values[j] - levels[channel])
-        # Where most of the background is clipped to black, only the mean sees the noise.
-        noise = max(noise, MAD_TO_DEVIATION * np.median(values) or values.mean())
+        values.sort()
+        levels[channel] = values[len(values) // 2]
+        # Only the upper half is read, since the lower may be clipped to black.
+        deviation = values[int(ONE_DEVIATION_UP * len(values))] - levels[channel]
+        noise = max(noise, deviation or values.mean() - levels[channel])
     return noise
 
 
@@ -164,22 +177,32 @@ def _is_centre(labels: Array, depth: Array, y: int, x: int) -> bool:
 
 @njit(nogil=True, cache=True)
 def _disc_colour(
-    pixels: Array, labels: Array, y: int, x: int, radius: float, levels: Array, colour: Array
+    pixels: Array,
+    labels: Array,
+    y: int,
+    x: int,
+    radius: float,
+    limit: float,
+    levels: Array,
+    colour: Array,
 ) -> int:
-    """Put the mean colour of an object's pixels near (x, y) into `colour`; return their number."""
+    """Put the mean colour of an object's pixels near (x, y) into `colour`; return their number.
+
+    Pixels that reach `limit` in any channel are left out.
+    """
     colour[:] = 0
     used, reach = 0, int(radius + 0.5)
     for row in range(max(y - reach, 0), min(y + reach + 1, labels.shape[0])):
         for column in range(max(x - reach, 0), min(x + reach + 1, labels.shape[1])):
             near = (row - y) ** 2 + (column - x) ** 2 <= reach**2
-            if near and labels[row, column] == labels[y, x]:
+            if near and labels[row, column] == labels[y, x] and pixels[row, column].max() < limit:
                 used += 1
                 for channel in range(pixels.shape[2]):
                     colour[channel] += pixels[row, column, channel] - levels[channel]
     # A colour overlay on a grey picture darkens the other channels.
     darkest = min(colour.min(), 0.0)
     for channel in range(pixels.shape[2]):
-        colour[channel] = (colour[channel] - darkest) / used
+        colour[channel] = (colour[channel] - darkest) / max(used, 1)
     colour[0] += colour[3]
     colour[2] += colour[3]
     return used

@@ -7,6 +7,7 @@ overlapping beads.
 
 import numpy as np
 from numba import njit
+from scipy.ndimage import maximum_filter
 
 from core.measure.depth import object_depth
 from core.records import Array, Image
@@ -48,6 +49,8 @@ HOT_PIXEL_FACTOR = 2.1
 #: Spots below these shares of the usual peak, in their own channel and in the brightest one,
 #: are bleed-through or out-of-focus dust.
 FAINT_SHARE, FAINTEST_SHARE = 1 / 5, 1 / 20
+#: The side of JPEG's colour blocks.
+GLARE_PX = 16
 
 
 def segment_beads(image: Image) -> Array:
@@ -87,7 +90,7 @@ def _beads(image: Image, glow: Glow) -> Array:
         & (whole | (elongations <= SLIVER_ELONGATION))
     )
     channels = (image.pixels.reshape(-1, image.channels)[tops] - glow.dark).argmax(axis=1)
-    kept[kept] = _bright_enough(peaks[kept], areas[kept], channels[kept])
+    kept[kept] = _bright_enough(light, tops[kept], areas[kept], channels[kept])
 
     counts, judged = kept.astype(np.int64), kept & whole
     counts[judged] = _beads_in_row(areas[judged], elongations[judged])
@@ -185,13 +188,24 @@ def _divide(labels: Array, counts: Array, headings: Array) -> None:
     labels.ravel()[places] += ranks * counts[pieces] // np.bincount(pieces)[pieces]
 
 
-def _bright_enough(peaks: Array, areas: Array, channels: Array) -> Array:
+def _bright_enough(light: Array, tops: Array, areas: Array, channels: Array) -> Array:
+    """Whether each spot is a bead, judged against the usual peak of its strongest channel."""
+    peaks = light.ravel()[tops]
+    # Halos and JPEG's colour fringes lie beside bright beads, and must not set the usual peak.
+    blocks = light
+    for axis, side in enumerate(light.shape):
+        blocks = np.maximum.reduceat(blocks, np.arange(0, side, GLARE_PX), axis)
+    y, x = np.divmod(tops, light.shape[1])
+    clear = peaks >= FAINT_SHARE * maximum_filter(blocks, 3)[y // GLARE_PX, x // GLARE_PX]
     usual = np.zeros(len(peaks))
-    for channel in np.unique(channels):
-        own = channels == channel
-        light = peaks[own] * areas[own]
-        usual[own] = np.quantile(peaks[own], 0.5, weights=light, method="inverted_cdf")
-    return (peaks >= FAINT_SHARE * usual) & (peaks >= FAINTEST_SHARE * usual.max(initial=0))
+    for channel in np.unique(channels[clear]):
+        own = clear & (channels == channel)
+        weights = peaks[own] * areas[own]
+        median = np.quantile(peaks[own], 0.5, weights=weights, method="inverted_cdf")
+        usual[channels == channel] = median
+    brightest = usual.max(initial=0)
+    usual[usual == 0] = brightest
+    return (peaks >= FAINT_SHARE * usual) & (peaks >= FAINTEST_SHARE * brightest)
 
 
 @njit(nogil=True, cache=True)

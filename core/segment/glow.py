@@ -6,7 +6,6 @@ import numpy as np
 from numba import njit
 
 from core.imaging.filters import gaussian
-from core.measure.colour import MAD_TO_DEVIATION
 from core.records import Array, Image
 from core.segment.bead_captions import caption_boxes
 
@@ -15,6 +14,7 @@ GRID_POINTS = 64
 #: Points more than so many deviations above the background are not part of it.
 CLIP_DEVIATIONS = 3.0
 ROUNDS = 6
+MAD_TO_DEVIATION = 1.4826
 #: An image with a shorter side is a cut-out, whose background is level and shows on its rim.
 LEAST_FIELD_PX = 64
 TILE_PX = 8

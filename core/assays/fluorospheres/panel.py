@@ -19,9 +19,9 @@ def panel(findings: Findings) -> list[Exhibit]:
     if "chromaticity_r" in objects and objects["chromaticity_r"].notna().any():
         axes = "Red share of the light (r)", "Green share of the light (g)"
         exhibits.append(scatter(objects, "chromaticity_r", "chromaticity_g", "Chromaticity", *axes))
-    for name, title in SWATCH_TITLES.items():
-        if isinstance(network := findings.classifiers.get(name), MajorColourNetwork):
-            exhibits.append(_swatches(network, title))
+        for name, title in SWATCH_TITLES.items():
+            if isinstance(network := findings.classifiers.get(name), MajorColourNetwork):
+                exhibits.append(_swatches(network, title))
     return [
         *exhibits,
         histogram(objects, diameter, "Bead size", f"Diameter ({unit})"),
