@@ -128,15 +128,18 @@ def examples_from_generated(
 ) -> Examples:
     """The objects that the assay's segmenter finds in drawn fields, labelled by the drawing.
 
-    Each field is a group.
+    Each field is a group. A picture of one object is outlined as a crop.
     """
     observations, labels, groups = [], [], []
     for number, field in enumerate(fields):
         image = replace(field.image, generated=True)
-        regions = measure_regions(assay.segment(image))
-        x, y = np.rint(regions.centroids).astype(int).T
-        drawn = field.labels[y, x]
-        rows = np.flatnonzero((drawn > 0) & ~regions.at_edge)
+        if len(field.classes) == 1:
+            regions, drawn = measure_regions(crop_labels(assay, image)[0]), np.ones(1, int)
+        else:
+            regions = measure_regions(assay.segment(image))
+            x, y = np.rint(regions.centroids).astype(int).T
+            drawn = field.labels[y, x] * ~regions.at_edge
+        rows = np.flatnonzero(drawn)
         observations.append(observe(assay, image, regions).select(rows))
         labels += [field.classes[label - 1] for label in drawn[rows]]
         groups += [str(number)] * len(rows)

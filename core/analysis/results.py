@@ -1,5 +1,6 @@
 """A batch's results, by sample and by object. Screens, tables and the PDF all read these."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ UNCLASSIFIED = "unclassified"
 FIRST_MEASURES = ("x", "y", "area_px", "length_px", "width_px")
 #: A specimen's cut-out is this many times as large as the object.
 SPECIMEN_CONTEXT = 2
+STRAY = re.compile(r"\.(txt|md|log|csv|tsv|xlsx?|docx?|pdf|xml|json|ini|html?)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,10 @@ class Results:
 
     @cached_property
     def samples(self) -> list[SampleResult]:
-        members: dict[str, list[AnalysedImage]] = {refusal.sample: [] for refusal in self.refusals}
+        # A sample whose images were all refused must not vanish, but a stray note makes none.
+        members: dict[str, list[AnalysedImage]] = {
+            refusal.sample: [] for refusal in self.refusals if not STRAY.search(refusal.name)
+        }
         for image in self.images:
             members.setdefault(image.sample, []).append(image)
         return [self._sample(name, members[name]) for name in sorted(members, key=natural_order)]

@@ -13,7 +13,7 @@ from core.records import Array
 HISTOGRAM_BINS = 24
 #: More points than this only hide each other, and slow the page down.
 MOST_POINTS = 2000
-#: Pictures wider than this have detail that needs room.
+#: Pictures wider than this, or wider than high, have detail that needs room.
 LARGE_FROM_PX = 120
 NUMBER = re.compile(r"([-+–<\d\s.,%±()]|to)*")
 
@@ -96,7 +96,8 @@ class Pictures:
 
     @property
     def large(self) -> bool:
-        return any(one.pixels.shape[1] > LARGE_FROM_PX for one in self.pictures)
+        shapes = (one.pixels.shape for one in self.pictures)
+        return any(width > min(LARGE_FROM_PX, 1.1 * height) for height, width, *_ in shapes)
 
 
 Exhibit: TypeAlias = Chart | Shares | Table | Pictures

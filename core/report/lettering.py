@@ -6,16 +6,21 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 from reportlab.pdfbase import pdfmetrics
-from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 
-PLAIN, BOLD = "DejaVuSans", "DejaVuSans-Bold"
-#: PDF readers bring these fonts themselves. Each has the characters of an encoding.
-ASIAN_FONTS = {"gbk": "STSong-Light", "cp932": "HeiseiMin-W3", "cp949": "HYSMyeongJo-Medium"}
+PLAIN, BOLD, ASIAN = "DejaVuSans", "DejaVuSans-Bold", "wqy-microhei"
 
-for _name in (PLAIN, BOLD):
-    pdfmetrics.registerFont(TTFont(_name, Path(__file__).with_name("fonts") / f"{_name}.ttf"))
+
+@cache
+def _font(name: str) -> TTFont:
+    (file,) = Path(__file__).with_name("fonts").glob(f"{name}.tt?")
+    pdfmetrics.registerFont(font := TTFont(name, file))
+    return font
+
+
+_font(PLAIN)
+_font(BOLD)
 
 
 def markup(text: str, font: str = PLAIN) -> str:
@@ -61,10 +66,7 @@ def _glyph(character: str, font: str) -> tuple[str, str]:
     """The font that has a character; one that none has is spelt as its code point."""
     if character.isspace():
         return font, " "
-    if character.isprintable() and ord(character) in pdfmetrics.getFont(font).face.charToGlyph:
-        return font, character
-    for encoding, name in ASIAN_FONTS.items():
-        if len(character.encode(encoding, "ignore")) == 2:
-            pdfmetrics.registerFont(UnicodeCIDFont(name))
+    for name in (font, ASIAN):
+        if character.isprintable() and ord(character) in _font(name).face.charToGlyph:
             return name, character
     return font, f"[U+{ord(character):04X}]"

@@ -147,7 +147,6 @@ def example_objects(results: Results) -> list[Pictures]:
     """Some objects of each class, drawn by chance and so neither the best nor the worst."""
     if (findings := results.findings) is None:
         return []
-    side = crop_side([image.result for image in results.images])
     # All classes draw on the same few images, as reading one takes longer than all else here.
     rng = np.random.default_rng(0)
     objects = findings.objects.sample(frac=1, random_state=rng)
@@ -160,6 +159,7 @@ def example_objects(results: Results) -> list[Pictures]:
 
     def picture(row: int) -> Picture:
         image, index = results.locate(row)
+        side = crop_side([one.result for one in results.images if one.sample == image.sample])
         return Picture(object_crop(read(image), image.result, index, side, EXAMPLE_PX), "")
 
     order = dict.fromkeys([*(kind.name for kind in results.classes), *rows_of])

@@ -43,4 +43,6 @@ def unpack_result(content: bytes) -> ImageResult:
     shape, names, facts = msgspec.json.decode(stream.readline(), type=header)
     mask = Runs(shape, read_array(stream))
     arrays = {name: read_array(stream) for name in names}
-    return ImageResult(mask=mask, **arrays, **vars(facts))
+    return ImageResult(
+        mask=mask, **arrays, **{field.name: getattr(facts, field.name) for field in fields(facts)}
+    )

@@ -1,6 +1,6 @@
 """New batches, and files streamed into them: the server holds one piece at a time."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -19,7 +19,7 @@ class Named:
 
 
 async def new_batch(request: Request) -> Response:
-    settings = await read_json(request, Settings)
+    settings = Settings(**asdict(await read_json(request, Settings)))
     return json_response(await run_in_threadpool(create_batch, current_store(), settings))
 
 

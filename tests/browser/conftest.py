@@ -1,5 +1,6 @@
 """One app and one browser for all the tests here; each test has a tab of its own."""
 
+import os
 from urllib.parse import urlsplit
 
 import pytest
@@ -7,7 +8,8 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import CHROMIUM, Server, chromium
 
-PATIENCE_MS = 120_000
+#: On a bare machine, the first analysis may wait for kernels to compile.
+PATIENCE_MS = 180_000 if os.environ.get("CI") else 45_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
