@@ -8,14 +8,19 @@ the weights. Maps are (batch, height, width, channels), float32.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from typing import TypeAlias
 
 import numpy as np
 from numba import njit
 
-from core.nn.convolution import convolve, convolve_backward
+from core.nn.convolution import convolve, convolve_backward, kernel_gradient
+from core.nn.exact import ROUNDER
+from core.nn.lanes import LANES, load, store
 from core.records import Array
 
 _serials = count()
+#: From the slope at a result to that at each source; None for a source that is not learning.
+PassBack: TypeAlias = Callable[[Array], Sequence[Array | None]]
 
 
 @dataclass(eq=False)
@@ -26,7 +31,7 @@ class Tensor:
     learning: bool = False
     gradient: Array | None = None
     sources: Sequence["Tensor"] = ()
-    pass_back: Callable[[Array], Sequence[Array]] | None = None
+    pass_back: PassBack | None = None
     serial: int = field(default_factory=_serials.__next__)
 
 
@@ -40,7 +45,7 @@ def backward(result: Tensor, slope: Array) -> None:
         if tensor.pass_back is None or tensor.gradient is None:
             continue
         for source, part in zip(tensor.sources, tensor.pass_back(tensor.gradient), strict=True):
-            if source.learning:
+            if source.learning and part is not None:
                 source.gradient = part if source.gradient is None else source.gradient + part
                 waiting.add(source)
 
@@ -54,26 +59,34 @@ def initial_weights(shapes: Sequence[tuple[int, ...]], rng: np.random.Generator)
     return [Tensor(value.astype(np.float32), learning=True) for value in values]
 
 
-def linear(x: Tensor, weights: Tensor, bias: Tensor, rectify: bool = False) -> Tensor:
+def linear(
+    x: Tensor, weights: Tensor, bias: Tensor, rectify: bool = False, exact: bool = False
+) -> Tensor:
     """A dense layer on the last axis or, given a kernel of four axes, a convolution.
 
-    `rectify` adds a ReLU in the same pass over memory.
+    `rectify` adds a ReLU in the same pass over memory. `exact` rounds the result for the next
+    layer; see `core.nn.exact`.
     """
     matrix, dense = weights.value, weights.value.ndim == 2
     if dense:
         rows = x.value.reshape(-1, len(matrix))
-        value = (rows @ matrix).reshape(*x.value.shape[:-1], -1)
+        value = (rows @ matrix).reshape(*x.value.shape[:-1], matrix.shape[1])
     else:
         value = convolve(x.value, matrix)
     flat = value.reshape(-1, len(bias.value))
-    floor = np.float32(0 if rectify else -np.inf)
-    _activate(flat, bias.value, floor)
+    _activate(flat, bias.value, np.float32(0 if rectify else -np.inf), ROUNDER * exact)
 
-    def pass_back(slope: Array) -> Sequence[Array]:
-        slope, for_bias = _activate_backward(flat, slope.reshape(flat.shape), floor)
+    def pass_back(slope: Array) -> Sequence[Array | None]:
+        slope = slope.reshape(flat.shape)
+        if rectify:
+            slope = _rectify_backward(flat, slope)
+        for_bias = np.ones(len(slope), np.float32) @ slope
         if dense:
-            return (slope @ matrix.T).reshape(x.value.shape), rows.T @ slope, for_bias
-        return *convolve_backward(x.value, matrix, slope.reshape(value.shape)), for_bias
+            for_x = (slope @ matrix.T).reshape(x.value.shape) if x.learning else None
+            return for_x, rows.T @ slope, for_bias
+        if x.learning:
+            return *convolve_backward(x.value, matrix, slope.reshape(value.shape)), for_bias
+        return None, kernel_gradient(x.value, matrix, slope.reshape(value.shape)), for_bias
 
     return _result(value, (x, weights, bias), pass_back)
 
@@ -93,9 +106,7 @@ def add(a: Tensor, b: Tensor) -> Tensor:
     return _result(a.value + b.value, (a, b), lambda slope: (slope, slope))
 
 
-def _result(
-    value: Array, sources: Sequence[Tensor], pass_back: Callable[[Array], Sequence[Array]]
-) -> Tensor:
+def _result(value: Array, sources: Sequence[Tensor], pass_back: PassBack) -> Tensor:
     if any(source.learning for source in sources):
         return Tensor(value, True, None, sources, pass_back)
     return Tensor(value)
@@ -103,33 +114,52 @@ def _result(
 
 def _fold(maps: Array) -> Array:
     batch, height, width, channels = maps.shape
-    blocks = maps.reshape(batch, height // 2, 2, width // 2, 2 * channels)
-    return np.ascontiguousarray(blocks.swapaxes(2, 3)).reshape(batch, height // 2, width // 2, -1)
+    blocks = maps.reshape(batch * height // 2, 2, width // 2, 2 * channels)
+    return _swap(blocks).reshape(batch, height // 2, width // 2, 4 * channels)
 
 
 def _unfold(maps: Array) -> Array:
     batch, height, width, channels = maps.shape
-    blocks = maps.reshape(batch, height, width, 2, channels // 2)
-    return np.ascontiguousarray(blocks.swapaxes(2, 3)).reshape(batch, 2 * height, 2 * width, -1)
+    blocks = maps.reshape(batch * height, width, 2, channels // 2)
+    return _swap(blocks).reshape(batch, 2 * height, 2 * width, channels // 4)
 
 
 @njit(nogil=True, cache=True)
-def _activate(rows: Array, bias: Array, floor: float) -> None:
+def _swap(blocks: Array) -> Array:
+    """Exchange the two middle axes of four."""
+    count, rows, columns, length = blocks.shape
+    swapped = np.empty((count, columns, rows, length), np.float32)
+    whole = length - length % LANES
+    for block in range(count):
+        for row in range(rows):
+            for column in range(columns):
+                at = ((block * rows + row) * columns + column) * length
+                to = ((block * columns + column) * rows + row) * length
+                for i in range(whole // LANES):
+                    store(swapped, to + i * LANES, load(blocks, at + i * LANES))
+                for i in range(whole, length):
+                    swapped[block, column, row, i] = blocks[block, row, column, i]
+    return swapped
+
+
+@njit(nogil=True, cache=True)
+def _activate(rows: Array, bias: Array, floor: float, rounder: float) -> None:
     # Rows are too short to vectorise one by one, so the bias is repeated over many of them.
-    repeated = np.empty(64 * len(bias), np.float32)
-    for i in range(len(repeated)):
-        repeated[i] = bias[i % len(bias)]
+    repeated = np.empty((256 // len(bias) + 1) * len(bias), np.float32)
+    for start in range(0, len(repeated), len(bias)):
+        for i in range(len(bias)):
+            repeated[start + i] = bias[i]
     flat = rows.reshape(-1)
     for start in range(0, len(flat), len(repeated)):
         block = flat[start : start + len(repeated)]
         for i in range(len(block)):
-            block[i] = max(block[i] + repeated[i], floor)
+            block[i] = max(block[i] + repeated[i], floor) + rounder - rounder
 
 
 @njit(nogil=True, cache=True)
-def _activate_backward(rows: Array, slope: Array, floor: float) -> tuple[Array, Array]:
+def _rectify_backward(rows: Array, slope: Array) -> Array:
     passed = np.empty_like(rows)
     values, given, kept = rows.reshape(-1), slope.reshape(-1), passed.reshape(-1)
     for i in range(len(kept)):
-        kept[i] = given[i] * np.float32(values[i] > floor)
-    return passed, np.dot(np.ones(len(rows), np.float32), passed)
+        kept[i] = given[i] * np.float32(values[i] > 0)
+    return passed

@@ -19,7 +19,7 @@ HIDDEN = 10
 SAMPLES_PER_CLASS = 4_000
 ITERATIONS = 200
 DECAY = 1e-5
-STRIP_CELLS = 32_000
+STRIP_CELLS = 4_000
 
 
 def shapes(channels: int) -> list[tuple[int, ...]]:
@@ -103,16 +103,18 @@ def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -
     return tuple(np.array(array, np.float32) for array in min(fits, key=lambda fit: fit[0])[1:])
 
 
-def scores(weights: Sequence[Array], planes: Array) -> Array:
-    """Equation 5: the logarithm of each class's prior times its likelihood. There is no rim."""
-    half_width, first, second, priors = weights
+def classify(weights: Sequence[Array], planes: Array) -> Array:
+    """Equation 5: each class's prior times its likelihood, scaled to sum to 1. There is no rim."""
+    # In float64, the order in which BLAS adds leaves no trace in the float32 result.
+    half_width, first, second, priors = (array.astype(np.float64) for array in weights)
     features = local_features(planes, int(np.clip(half_width[0], 0, max(HALF_WIDTHS))))
     rows = features.reshape(len(features), -1).T
-    result = np.full((len(rows), CLASSES), -np.inf, np.float32)
+    result = np.zeros((CLASSES, len(rows)), np.float32)
     for start in range(0, len(rows), STRIP_CELLS):
         _, likelihoods = _outputs(first, second, rows[start : start + STRIP_CELLS])
-        result[start : start + STRIP_CELLS, :2] = np.log(np.maximum(likelihoods * priors, 1e-20))
-    return result.reshape(*planes.shape[1:], CLASSES)
+        products = np.maximum(likelihoods * priors, 1e-20).T
+        result[:2, start : start + STRIP_CELLS] = products / (products[0] + products[1])
+    return result.reshape(CLASSES, *planes.shape[1:])
 
 
 def _draw(share: Array, count: int, rng: np.random.Generator) -> Array:
@@ -169,4 +171,4 @@ def _moving_moments(plane: Array, w: int) -> tuple[Array, Array]:
     return mean, variance
 
 
-NETWORK = Network(fit, scores, shapes, object_cells=np.inf, effort=2)
+NETWORK = Network(fit, classify, shapes, object_cells=np.inf, effort=2)

@@ -11,7 +11,7 @@ from core.records import Array
 from core.segment.taught.grid import for_kernels
 
 #: The survey reads blocks of 3 × 3 pixels: about this many, or one in 16 × 16 pixels if more.
-BLOCKS, BLOCK_PX, WIDEST_SPACING_PX, MOST_BLOCKS = 16_000, 3, 16, 1_000_000
+BLOCKS, BLOCK_PX, WIDEST_SPACING_PX, MOST_BLOCKS = 3_000, 3, 16, 1_000_000
 READ_PX = 2048
 #: A block this many deviations of the pixel noise from the median shows something.
 SIGNAL_DEVIATIONS = 3.0
@@ -43,6 +43,7 @@ def survey(pixels: Any, dark_field: bool, read: Any = np.asarray) -> Levels:
     """
     height, width = pixels.shape[:2]
     spacing = max(
+        BLOCK_PX,
         min(round(math.sqrt(height * width / BLOCKS)), WIDEST_SPACING_PX),
         math.ceil(math.sqrt(height * width / MOST_BLOCKS)),
     )

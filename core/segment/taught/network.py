@@ -52,14 +52,20 @@ class Network:
     """A way to classify cells."""
 
     fit: Callable[[Sequence[Sheet], np.random.Generator, Progress], tuple[Array, ...]]
-    #: From weights and planes to (height, width, 3) scores for background, core and rim.
-    scores: Callable[[Sequence[Array], Array], Array]
+    #: From weights and planes to (3, height, width) probabilities of background, core and rim.
+    classify: Callable[[Sequence[Array], Array], Array]
     shapes: Callable[[int], list[tuple[int, ...]]]  #: of the weights, by number of channels
     object_cells: float  #: a typical object's diameter on its grid; infinite for full resolution
     effort: float  #: of training, relative to the others; it only paces the progress bar
 
 
-def pad_to_alignment(planes: Array, mode: str) -> Array:
+def pad_to_alignment(planes: Array, repeat_edge: bool) -> Array:
     """Extend (channels, height, width) planes down and right, so that they halve evenly."""
-    down, right = (-size % ALIGNMENT_CELLS for size in planes.shape[1:])
-    return np.pad(planes, ((0, 0), (0, down), (0, right)), mode)  # type: ignore[call-overload]
+    _, height, width = planes.shape
+    down, right = -height % ALIGNMENT_CELLS, -width % ALIGNMENT_CELLS
+    padded = np.zeros((len(planes), height + down, width + right), np.float32)
+    padded[:, :height, :width] = planes
+    if repeat_edge:
+        padded[:, height:, :width] = planes[:, -1:]
+        padded[:, :, width:] = padded[:, :, width - 1 : width]
+    return padded

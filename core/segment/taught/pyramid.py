@@ -1,17 +1,21 @@
 """Features at five scales, each worked out on its own level of an image pyramid."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from core.imaging.filters import gaussian, shrink
+from core.nn.exact import ROUNDER
+from core.nn.lanes import LANES, load, spread, store
 from core.records import Array
 from core.segment.taught.levels import log_planes
 from core.segment.taught.network import pad_to_alignment
 
 LEVELS = 5
 SIGMA_CELLS = 0.8
-#: Per level, after each channel's value: slope, two curvatures, the rise to the highest and
-#: the fall to the lowest neighbour, and roughness.
+#: Per level, after each channel's value: roughness, slope, two curvatures, the rise to the
+#: highest neighbour and the fall to the lowest.
 SHAPE_FEATURES = 6
 
 
@@ -20,50 +24,53 @@ def feature_count(channels: int) -> int:
 
 
 class Pyramid:
-    """The features of levelled planes. All scale with the contrast of the log image."""
+    """The features of levelled planes. All scale with the contrast of the log image.
 
-    def __init__(self, planes: Array) -> None:
+    They come less `standard[0]`, times `standard[1]`, and rounded for `core.nn.exact`.
+    """
+
+    def __init__(self, planes: Array, standard: Array) -> None:
         channels, _, self.width = planes.shape
-        current = list(pad_to_alignment(log_planes(planes), "edge"))
-        self.levels = []
-        for level in range(LEVELS):
-            features = np.empty((channels + SHAPE_FEATURES, *current[0].shape), np.float32)
-            for index in range(channels):
-                features[index] = gaussian(current[index], SIGMA_CELLS)
-            _shape(features[0], features[channels:-1])
-            roughness = current[-1] if level else np.abs(current[0] - features[0])
-            features[-1] = gaussian(roughness, SIGMA_CELLS)
-            current = [shrink(plane, 2) for plane in (*features[:channels], features[-1])]
-            self.levels.append(features)
+        current = list(pad_to_alignment(log_planes(planes), repeat_edge=True))
+        self.height, self.stride = current[0].shape
+        self.depth = channels + SHAPE_FEATURES
+        # All the levels in one array, each (height, width, features), with room to read past.
+        sizes = [current[0].size * self.depth // 4**level for level in range(LEVELS)]
+        self.starts = np.cumsum([0, *sizes])
+        self.values = np.empty(self.starts[-1] + LANES, np.float32)
+        self.values[-LANES:] = 0
+        for level, part in enumerate(standard.reshape(2, LEVELS, -1).swapaxes(0, 1).copy()):
+            blurred = [gaussian(plane, SIGMA_CELLS) for plane in current[:channels]]
+            roughness = current[-1] if level else np.abs(current[0] - blurred[0])
+            blurred.append(gaussian(roughness, SIGMA_CELLS))
+            _describe(np.stack(blurred), part, self.values[self.starts[level] :])
+            current = [shrink(plane, 2) for plane in blurred]
 
     def at(self, cells: Array) -> Array:
         """(cells, features) at flat indices."""
-        rows, columns = np.divmod(cells, self.width)
-        return np.hstack([_at(part, 2**k, rows, columns) for k, part in enumerate(self.levels)])
-
-    def rows(self, top: int, bottom: int) -> Array:
-        """(features, cells) for all the cells of some rows."""
-        result = np.empty((LEVELS, len(self.levels[0]), bottom - top, self.width), np.float32)
-        result[0] = self.levels[0][:, top:bottom, : self.width]
-        for level in range(1, LEVELS):
-            _enlarge(self.levels[level], 2**level, top, result[level])
-        return result.reshape(-1, (bottom - top) * self.width)
+        return _at(self.values, self.starts, self.height, self.stride, self.width, cells)
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _shape(plane: Array, out: Array) -> None:
-    height, width = plane.shape
-    lines = np.empty((3, width + 2), np.float32)
+def _describe(planes: Array, standard: Array, out: Array) -> None:
+    """One level's features, from its blurred channels and, last, its roughness."""
+    count, height, width = planes.shape
+    depth = standard.shape[1]
+    lines, features = np.empty((3, width + 2), np.float32), np.empty((depth, width), np.float32)
     half, quarter = np.float32(0.5), np.float32(0.25)
+    up, row, down = lines[0], lines[1], lines[2]
+    slope, most, least = features[count], features[count + 1], features[count + 2]
+    rise, fall = features[count + 3], features[count + 4]
     for y in range(height):
         for k in range(3):
-            source, line = plane[min(max(y + k - 1, 0), height - 1)], lines[k]
+            near = min(max(y + k - 1, 0), height - 1)
             for x in range(width):
-                line[x + 1] = source[x]
-            line[0], line[width + 1] = source[0], source[width - 1]
-        up, row, down = lines[0], lines[1], lines[2]
+                lines[k, x + 1] = planes[0, near, x]
+            lines[k, 0], lines[k, width + 1] = lines[k, 1], lines[k, width]
+        for k in range(count):
+            for x in range(width):
+                features[k, x] = planes[k, y, x]
         # Few arrays to a loop: with more, the compiler cannot rule out overlap and stays scalar.
-        slope, most, least, rise, fall = out[0, y], out[1, y], out[2, y], out[3, y], out[4, y]
         for x in range(width):
             dx, dy = row[x + 2] - row[x], down[x + 1] - up[x + 1]
             slope[x] = half * np.sqrt(dx * dx + dy * dy)
@@ -71,54 +78,45 @@ def _shape(plane: Array, out: Array) -> None:
             xx = row[x] + row[x + 2] - row[x + 1] - row[x + 1]
             yy = up[x + 1] + down[x + 1] - row[x + 1] - row[x + 1]
             xy = quarter * (up[x] + down[x + 2] - up[x + 2] - down[x])
-            spread = np.sqrt(quarter * (xx - yy) * (xx - yy) + xy * xy)
-            most[x], least[x] = half * (xx + yy) + spread, half * (xx + yy) - spread
+            gap = np.sqrt(quarter * (xx - yy) * (xx - yy) + xy * xy)
+            most[x], least[x] = half * (xx + yy) + gap, half * (xx + yy) - gap
         for x in range(width):
             cross = (row[x], row[x + 2], up[x + 1], down[x + 1])
             corners = (up[x], up[x + 2], down[x], down[x + 2])
             rise[x] = max(max(cross), max(corners)) - row[x + 1]
             fall[x] = min(min(cross), min(corners)) - row[x + 1]
-
-
-@njit(nogil=True, cache=True)
-def _neighbours(cell: int, factor: int, size: int) -> tuple[int, int, float]:
-    """The two coarse cells around a fine one, and its share of the way between them."""
-    place = max((cell + 0.5) / factor - 0.5, 0.0)
-    return int(place), min(int(place) + 1, size - 1), np.float32(place - int(place))
-
-
-@njit(nogil=True, cache=True)
-def _at(features: Array, factor: int, rows: Array, columns: Array) -> Array:
-    count, height, width = features.shape
-    result = np.empty((len(rows), count), np.float32)
-    for i in range(len(rows)):
-        y0, y1, v = _neighbours(rows[i], factor, height)
-        x0, x1, u = _neighbours(columns[i], factor, width)
-        for k in range(count):
-            upper = features[k, y0, x0] + u * (features[k, y0, x1] - features[k, y0, x0])
-            lower = features[k, y1, x0] + u * (features[k, y1, x1] - features[k, y1, x0])
-            result[i, k] = upper + v * (lower - upper)
-    return result
-
-
-@njit(nogil=True, cache=True)
-def _enlarge(features: Array, factor: int, top: int, out: Array) -> None:
-    """Bilinear, from row `top` on. A coarse row is stretched once for all the rows it feeds."""
-    count, rows, width = out.shape
-    lefts, rights = np.empty(width, np.uint32), np.empty(width, np.uint32)
-    shares = np.empty(width, np.float32)
-    for x in range(width):
-        lefts[x], rights[x], shares[x] = _neighbours(x, factor, features.shape[2])
-    first = _neighbours(top, factor, features.shape[1])[0]
-    last = _neighbours(top + rows - 1, factor, features.shape[1])[1]
-    stretched = np.empty((last + 1 - first, width), np.float32)
-    for k in range(count):
-        for y in range(first, last + 1):
-            source, line = features[k, y], stretched[y - first]
+        for k in range(depth):
+            mean, scale = standard[0, k], standard[1, k]
             for x in range(width):
-                line[x] = source[lefts[x]] + shares[x] * (source[rights[x]] - source[lefts[x]])
-        for y in range(rows):
-            y0, y1, v = _neighbours(top + y, factor, features.shape[1])
-            upper, lower, line = stretched[y0 - first], stretched[y1 - first], out[k, y]
-            for x in range(width):
-                line[x] = upper[x] + v * (lower[x] - upper[x])
+                out[np.uint64((y * width + x) * depth + k)] = (features[k, x] - mean) * scale
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _at(values: Array, starts: Array, height: int, stride: int, width: int, cells: Array) -> Array:
+    """Each level, interpolated bilinearly. What spills over a level is covered by the next."""
+    depth, rounder = starts[1] // (height * stride), spread(ROUNDER)
+    result = np.empty(len(cells) * LEVELS * depth + LANES, np.float32)
+    for i in range(len(cells)):
+        y, x = divmod(cells[i], width)
+        for level in range(LEVELS):
+            top, down, v = _neighbours(y, level, height)
+            left, right, u = _neighbours(x, level, stride)
+            at = starts[level] + (top * (stride >> level) + left) * depth
+            down, right, k = down * (stride >> level) * depth, right * depth, 0
+            while k < depth:
+                a, b = load(values, at + k), load(values, at + right + k)
+                c, d = load(values, at + down + k), load(values, at + down + right + k)
+                upper, lower = a + u * (b - a), c + u * (d - c)
+                value = upper + v * (lower - upper)
+                store(result, (i * LEVELS + level) * depth + k, value + rounder - rounder)
+                k += LANES
+    return result[:-LANES].reshape(len(cells), LEVELS * depth)
+
+
+@njit(nogil=True, cache=True, forceinline=True)
+def _neighbours(cell: int, level: int, size: int) -> Any:
+    """A level's cell before a fine one, the step to the next, and the share of that way."""
+    halves = max(2 * cell + 1 - (1 << level), 0)  # of a fine cell, from the first coarse centre
+    before = halves >> (level + 1)
+    share = np.float32(halves - (before << (level + 1))) / np.float32(2 << level)
+    return before, int(before + 1 < size >> level), spread(share)

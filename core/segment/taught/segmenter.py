@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 from core.errors import ImageError
 from core.imaging.filters import gaussian
 from core.measure.runs import Runs
-from core.nn.losses import softmax
 from core.records import Array, Image, Progress, no_progress
 from core.segment.taught import jensen, perceptron, unet
 from core.segment.taught.basins import Basins, find_basins, join
@@ -139,8 +138,7 @@ class Segmenter:
         cells = grid.widen(tile, REACH_CELLS)
         pixels = self.read(image, grid.cover(cells))
         means = grid.resample(pixels, cells)
-        scores = NETWORKS[self.method].scores(self.weights, levels.apply(means))
-        background, core, rim = softmax(scores)
+        background, core, rim = NETWORKS[self.method].classify(self.weights, levels.apply(means))
         odds = np.log((core + rim) / background).clip(-SUREST_ODDS, SUREST_ODDS)
         pixels = np.ascontiguousarray(pixels[within(grid.cover(tile), grid.cover(cells))])
         return Maps(grid, tile, cells, odds, core, means, pixels, levels)

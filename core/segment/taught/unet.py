@@ -10,8 +10,9 @@ from itertools import pairwise
 import numpy as np
 from numba import njit
 
+from core.nn.exact import round_values, round_weights
 from core.nn.layers import Tensor, add, backward, fold, initial_weights, linear, unfold
-from core.nn.losses import cross_entropy
+from core.nn.losses import cross_entropy, softmax
 from core.nn.optimiser import Optimiser
 from core.records import Array, Progress
 from core.segment.taught.levels import log_planes
@@ -34,16 +35,16 @@ def shapes(channels: int) -> list[tuple[int, ...]]:
     layers.append((3, 3, WIDTHS[-1], WIDTHS[-1]))
     for finer, coarser in reversed(levels):
         layers += [(coarser, 4 * finer), (3, 3, finer, finer)]
-    layers.append((3, 3, WIDTHS[0], 4 * CLASSES))
+    layers.append((WIDTHS[0], 4 * CLASSES))
     return [(2, channels), *(shape for layer in layers for shape in (layer, layer[-1:]))]
 
 
-def forward(weights: Sequence[Tensor], maps: Array) -> Tensor:
+def forward(weights: Sequence[Tensor], maps: Array, exact: bool = False) -> Tensor:
     """Class scores for (batch, height, width, channels) maps; `weights` are the layers' only."""
     remaining = iter(weights)
 
     def layer(x: Tensor, rectify: bool = True) -> Tensor:
-        return linear(x, next(remaining), next(remaining), rectify)
+        return linear(x, next(remaining), next(remaining), rectify, exact)
 
     x, skips = Tensor(maps), []
     for _ in WIDTHS:
@@ -80,14 +81,15 @@ def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -
         result = forward(weights, maps)
         backward(result, cross_entropy(result.value, targets)[1])
         optimiser.step()
-    return standard, *(tensor.value for tensor in weights)
+    return standard, *(round_weights(tensor.value) for tensor in weights)
 
 
-def scores(weights: Sequence[Array], planes: Array) -> Array:
+def classify(weights: Sequence[Array], planes: Array) -> Array:
     _, height, width = planes.shape
-    maps = pad_to_alignment(_standardise(log_planes(planes), weights[0]), "constant")
-    result = forward([Tensor(array) for array in weights[1:]], np.dstack(list(maps))[None])
-    return result.value[0, :height, :width]
+    maps = round_values(_standardise(log_planes(planes), weights[0]))
+    maps = np.dstack(list(pad_to_alignment(maps, repeat_edge=False)))[None]
+    result = forward([Tensor(array) for array in weights[1:]], maps, exact=True)
+    return softmax(result.value[0, :height, :width])
 
 
 def _standardise(logs: Array, standard: Array) -> Array:
@@ -148,4 +150,4 @@ def _cut(
                     targets[i, j, k - channels] = value
 
 
-NETWORK = Network(fit, scores, shapes, object_cells=24, effort=10)
+NETWORK = Network(fit, classify, shapes, object_cells=24, effort=10)
