@@ -1,4 +1,4 @@
-"""Regions that are left out, or are samples of their own. An object lies where its centroid does."""
+"""Regions that are left out, or are samples of their own. An object lies where its centre does."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
