@@ -1,7 +1,7 @@
 """The few records that several layers share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -18,6 +18,10 @@ Progress: TypeAlias = Callable[[float, str], None]
 
 GREY = ("grey",)
 RGB = ("red", "green", "blue")
+
+Box: TypeAlias = tuple[int, int, int, int]  #: top, left, bottom, right
+#: An image of more pixels than this is never worked on in one piece.
+LARGE_PX = 30_000_000
 
 
 def no_progress(done: float, step: str) -> None:
@@ -38,6 +42,9 @@ class Image:
 
     `pixels` is (height, width, channels) in the file's own type and units, so algorithms
     must not depend on the intensity scale. `notes` tell the user how the file was read.
+
+    The pixels of a `large` image may still be on disk (`core.imaging.lazy`): slice them, or
+    take a `part`.
     """
 
     pixels: Array
@@ -45,6 +52,9 @@ class Image:
     um_per_px: float | None = None
     notes: tuple[str, ...] = ()
     generated: bool = False  #: drawn by an example generator, not taken with a microscope
+    pixel_size_source: str = ""  #: where `um_per_px` comes from, in words
+    original: "Image | None" = None  #: with all the file's channels, if some were chosen
+    whole: "Image | None" = None  #: the image that this is a `part` of
 
     @classmethod
     def from_array(cls, pixels: Array, um_per_px: float | None = None) -> "Image":
@@ -60,14 +70,33 @@ class Image:
     def channels(self) -> int:
         return self.pixels.shape[2]
 
+    @property
+    def large(self) -> bool:
+        return self.shape[0] * self.shape[1] > LARGE_PX
+
+    def part(self, box: Box, step: int = 1) -> "Image":
+        """Every `step`-th pixel of a box that lies within the image, in memory."""
+        top, left, bottom, right = box
+        return replace(
+            self,
+            pixels=np.ascontiguousarray(self.pixels[top:bottom:step, left:right:step]),
+            um_per_px=self.um_per_px and self.um_per_px * step,
+            original=None,
+            whole=self,
+        )
+
     @cached_property
     def grey(self) -> Array:
         """The mean of the channels: (height, width) float32, in the file's units."""
-        return _channel_mean(self.pixels)
+        return _channel_mean(np.asarray(self.pixels))
 
     @cached_property
     def white(self) -> float:
         """The level at which the camera saturates: 4,095 for 12-bit data in a 16-bit file."""
+        if self.pixels.dtype == np.uint8:
+            return 255.0
+        if self.whole:
+            return self.whole.white
         peak = float(self.pixels.max())
         if self.pixels.dtype.kind == "f":
             return max(peak, 1.0)

@@ -2,19 +2,25 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
+from joblib import effective_n_jobs
+
+from core.analysis.outline_files import read_outlines
 from core.analysis.parallel import ALL_CORES, parallel_map
 from core.analysis.pipeline import ImageResult, Setup, analyse_image, result_or_cause
 from core.analysis.results import AnalysedImage, Results
 from core.analysis.sources import Duplicate, Refusal, Source, find_sources, list_files
 from core.assays.colours import class_colours
 from core.errors import ImageError, MicrotallyError
-from core.imaging.masks import read_mask, write_mask
+from core.imaging.masks import write_mask
 from core.measure.runs import Runs
 from core.records import Progress, no_progress
 
 MASK_SUFFIX = ".tif"
+#: At most so many threads share a large image, as each has a window of it in memory.
+MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,7 @@ class MaskFolder:
             found = " and ".join(file.name for file in files) or "none"
             raise ImageError(f"expected one mask, {image}{MASK_SUFFIX}; found {found}")
         try:
-            return Runs.from_labels(read_mask(files[0]))
+            return read_outlines(files[0])
         except ImageError as error:
             raise ImageError(f"its mask {files[0].name}: {error}") from error
 
@@ -60,19 +66,34 @@ def analyse_folder(
     refusals = [one for one in found if isinstance(one, Refusal)]
     mask_folder = MaskFolder.open(masks) if masks else None
 
-    def work(source: Source) -> ImageResult:
-        outlines = mask_folder.read(source.name) if mask_folder else None
-        return analyse_image(setup.read(source.file, source.index), setup, outlines)
+    def work(source: Source, threads: int = 1, within: Progress = no_progress) -> ImageResult | str:
+        def analyse() -> ImageResult:
+            image = setup.read(source.content, source.index)
+            outlines = mask_folder.read(source.name) if mask_folder else None
+            return analyse_image(image, setup, outlines, threads, within)
 
+        return result_or_cause(analyse)
+
+    def work_on_large(source: Source) -> ImageResult | str:
+        def within(share: float, step: str) -> None:
+            progress(len(outcomes) / len(sources), f"{step} in {source.name}: {share:.0%}")
+
+        return work(source, min(effective_n_jobs(jobs), MOST_THREADS), within)
+
+    # Fields are shared out among the threads; then all of them take one large image at a time.
+    fields, large = ([one for one in sources if one.large == big] for big in (False, True))
+    outcomes: dict[Source, ImageResult | str] = {}
+    arrivals = chain(parallel_map(work, fields, jobs), map(work_on_large, large))
+    for source, outcome in zip(fields + large, arrivals, strict=True):
+        outcomes[source] = outcome
+        progress(len(outcomes) / len(sources), "Analysing")
     images = []
-    outcomes = parallel_map(lambda source: result_or_cause(partial(work, source)), sources, jobs)
-    for done, (source, outcome) in enumerate(zip(sources, outcomes, strict=True), 1):
-        if isinstance(outcome, str):
+    for source in sources:
+        if isinstance(outcome := outcomes[source], str):
             refusals.append(Refusal(source.sample, source.name, outcome))
         else:
-            read = partial(setup.read, source.file, source.index)
+            read = partial(setup.read, source.content, source.index)
             images.append(AnalysedImage(source.sample, source.name, outcome, read))
-        progress(done / len(sources), "Analysing")
     classes = setup.classifier.card.classes if setup.classifier else ()
     return Results(
         title=folder.resolve().name,

@@ -37,11 +37,14 @@ class Observation:
         """As if imaged at another pixel size; unchanged unless both sizes are known."""
         if not (um_per_px and self.um_per_px):
             return self
-        factor = self.um_per_px / um_per_px
+        return replace(self.enlarged(self.um_per_px / um_per_px), um_per_px=um_per_px)
+
+    def enlarged(self, factor: float) -> "Observation":
+        """With every length `factor` times as many pixels."""
         values = {name: value * factor ** length_power(name) for name, value in self.values.items()}
         conditions = self.conditions.copy()
         conditions[:, LENGTHS] += np.log(factor)
-        return replace(self, values=values, conditions=conditions, um_per_px=um_per_px)
+        return replace(self, values=values, conditions=conditions)
 
     def matrix(self, names: Sequence[str]) -> Array:
         """The named values side by side, as a classifier's X, with nothing that is not finite."""
@@ -49,6 +52,13 @@ class Observation:
             raise ModelError(f"the model reads “{unknown[0]}”, which this version does not measure")
         columns = [self.values[name].reshape(len(self), -1) for name in names]
         return np.nan_to_num(np.hstack(columns, dtype=np.float32), copy=False, posinf=0, neginf=0)
+
+
+def join_observations(parts: Sequence[Observation]) -> Observation:
+    """The objects of several parts of one image."""
+    values = {name: np.concatenate([one.values[name] for one in parts]) for name in parts[0].values}
+    conditions = np.concatenate([one.conditions for one in parts])
+    return replace(parts[0], values=values, conditions=conditions)
 
 
 def length_power(name: str) -> int:

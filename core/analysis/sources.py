@@ -4,13 +4,15 @@ import hashlib
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from core.analysis.groups import GROUPS_FILE
 from core.errors import ImageError
 from core.imaging.files import open_scenes
+from core.imaging.parts import group_parts
 
 TRUTH_FILE = "truth.csv"
 MODEL_SUFFIX = ".model"
@@ -27,6 +29,15 @@ class Source:
     file: Path
     index: int = 0
     time_point: int | None = None  #: from 1, if the file is a time series
+    slide: bool = False  #: a whole slide, which is a sample of its own
+    large: bool = False
+    #: If there is a file for each channel or plane: all of them, by name. `file` is the first.
+    parts: Mapping[str, Path] = field(default_factory=dict, hash=False)
+
+    @property
+    def content(self) -> Path | Mapping[str, Path]:
+        """What `Setup.read` takes."""
+        return self.parts or self.file
 
 
 @dataclass(frozen=True)
@@ -82,20 +93,20 @@ def at_time(sample: str, time_point: int | None) -> str:
 
 
 def images_in(file: Path, name: str, sample: str) -> list[Source]:
-    """A file's images: `name` alone, or `name#1`, `name#2`..."""
+    """A file's images: `name` alone, or `name#1`, `name#2`... A slide's sample is `name`."""
     with open_scenes(file) as scenes:
-        times = [
-            t + 1 if scene.frames > 1 else None for scene in scenes for t in range(scene.frames)
+        images = [
+            (scene, frame + 1 if scene.frames > 1 else None)
+            for scene in scenes
+            for frame in range(scene.frames)
         ]
     return [
         Source(
-            at_time(sample, time_point),
-            name if len(times) == 1 else f"{name}#{index + 1}",
-            file,
-            index,
-            time_point,
+            at_time(name if scene.slide else sample, time_point),
+            name if len(images) == 1 else f"{name}#{index + 1}",
+            *(file, index, time_point, scene.slide, scene.large),
         )
-        for index, time_point in enumerate(times)
+        for index, (scene, time_point) in enumerate(images)
     ]
 
 
@@ -109,22 +120,42 @@ class Duplicate:
 
 
 def find_sources(
-    folder: Path, skip: Collection[Path] = (), keep_duplicates: bool = False
+    folder: Path, skip: Collection[Path] = (), crops: bool = False
 ) -> Iterator[Source | Refusal | Duplicate]:
-    """Every image below a folder, each innermost subfolder being a sample."""
-    seen: dict[tuple[str, bytes], str] = {}
-    for name, file in list_files(folder, skip).items():
-        sample = folder_sample(name, folder.resolve().name)
+    """Every image below a folder, each innermost subfolder being a sample.
+
+    Among `crops`, every file is an image: none is joined to another or taken for a duplicate.
+    """
+    files, batch = list_files(folder, skip), folder.resolve().name
+    sets = {name: (name,) for name in files} if crops else group_parts(files)
+    first_of_size: dict[tuple[str, tuple[int, ...]], str] = {}
+    first_of_content: dict[tuple[str, tuple[bytes, ...]], str] = {}
+
+    @cache
+    def first_like(sample: str, name: str) -> str:
+        content = tuple(_digest(files[part]) for part in sets[name])
+        return first_of_content.setdefault((sample, content), name)
+
+    for name, parts in sets.items():
+        sample = folder_sample(name, batch)
         try:
-            sources = images_in(file, name, sample)
-        except ImageError as error:
+            sources = images_in(files[name], name, sample)
+            # Only files of equal size are read through to compare them.
+            sizes = tuple(files[part].stat().st_size for part in parts)
+            rival, original = first_of_size.setdefault((sample, sizes), name), name
+            if rival != name and not (crops or sources[0].slide):
+                first_like(sample, rival)
+                original = first_like(sample, name)
+        except (ImageError, OSError) as error:
             yield Refusal(sample, name, str(error))
             continue
-        with file.open("rb") as stream:
-            original = seen.setdefault(
-                (sample, hashlib.file_digest(stream, "sha256").digest()), name
-            )
-        if original == name or keep_duplicates:
-            yield from sources
-        else:
+        if original != name:
             yield Duplicate(sample, name, original)
+            continue
+        joined = {part: files[part] for part in parts} if len(parts) > 1 else {}
+        yield from (replace(source, parts=joined) for source in sources)
+
+
+def _digest(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()

@@ -2,18 +2,16 @@
 
 import io
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
 from PIL import ImageColor
 from PIL.Image import Resampling, fromarray
 
-from core.records import RGB, Array, Image
+from core.imaging.channels import usual_colours
+from core.records import RGB, Array, Box, Image
 
-Box: TypeAlias = tuple[int, int, int, int]  #: top, left, bottom, right
-
-#: Separate channels are shown in red, green, blue, grey, and so round again.
-CHANNEL_TINTS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0.6, 0.6, 0.6]], np.float32)
+#: How red, green, blue and far red channels are shown, and how any other is.
+CHANNEL_TINTS, OTHER_TINT = ((1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 0, 1)), 0.5
 #: The contrast is set from a grid of about this many pixels a side.
 GRID_SIDE = 512
 #: This share of the pixels may saturate, so that a hot pixel does not darken the picture.
@@ -42,8 +40,12 @@ def render(
     step = max(1, (bottom - top) // (2 * size[0]))
     part = np.asarray(image.pixels[top:bottom:step, left:right:step], np.float32)
     part = (part - low) * (255 / (high - low))
-    if image.channels not in (1, 3):
-        part = part @ np.resize(CHANNEL_TINTS, (image.channels, 3))
+    if image.channels > 1 and image.channel_names != RGB:
+        tints = np.full((image.channels, 3), OTHER_TINT, np.float32)
+        for channel, tint in zip(usual_colours(image.channel_names), CHANNEL_TINTS, strict=True):
+            if channel is not None:
+                tints[channel] = tint
+        part = np.maximum(part, 0) @ tints
     part = np.clip(part + 0.5, 0, 255).astype(np.uint8)
     shown = fromarray(part[..., 0] if image.channels == 1 else part)
     return np.array(shown.resize(size[::-1], Resampling.BICUBIC).convert("RGB"))

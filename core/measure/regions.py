@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from core.measure.outline import calipers, polygon_length, trace_outline
+from core.measure.runs import ID, Runs
 from core.records import Array
 
 
@@ -43,48 +44,31 @@ class Regions:
     @property
     def at_edge(self) -> Array:
         """Whether each object touches the image's edge."""
-        return (self.boxes[:, :2] == 0).any(1) | (self.boxes[:, 2:] == self.labels.shape).any(1)
+        return touch_edge(self.boxes, self.labels.shape)
+
+
+def touch_edge(boxes: Array, shape: tuple[int, ...]) -> Array:
+    return (boxes[:, :2] == 0).any(1) | (boxes[:, 2:] == shape).any(1)
 
 
 def measure_regions(labels: Array) -> Regions:
     """Measure a (height, width) label image, in which 0 is background and ids may have gaps."""
-    labels = np.ascontiguousarray(labels, np.int32)
-    boxes, sums = _accumulate(labels, int(labels.max(initial=0)))
-    ids = np.flatnonzero(sums[:, 0])
-    if len(ids) < len(sums) - 1:
-        renumbered = np.zeros(len(sums), np.int32)
-        renumbered[ids] = np.arange(1, len(ids) + 1)
-        labels = renumbered[labels]
-    boxes, area = boxes[ids], sums[ids, 0]
-    x, y, xx, yy, xy = sums[ids, 1:].T / area
-    # A pixel is a unit square, whose own variance is 1/12.
-    covariances = np.column_stack([xx - x * x + 1 / 12, yy - y * y + 1 / 12, xy - x * y])
-    traced = [_trace(labels, index + 1, box) for index, box in enumerate(boxes)]
+    return regions_of(Runs.from_labels(labels))
+
+
+def regions_of(runs: Runs) -> Regions:
+    """Measure the objects of an image that fits in memory."""
+    found, table = runs.extents, runs.table.copy()
+    table[:, ID] = np.searchsorted(found.ids, table[:, ID]) + 1
+    labels = Runs(runs.shape, table).labels()
+    traced = [_trace(labels, index + 1, box) for index, box in enumerate(found.boxes)]
     length, width, perimeter = np.array([sizes for _, _, sizes in traced]).reshape(-1, 3).T.copy()
     return Regions(
-        *(labels, ids, boxes, area, np.column_stack([x, y]), covariances, length, width, perimeter),
+        *(labels, found.ids, found.boxes, found.area, found.centroids, found.covariances),
+        *(length, width, perimeter),
         outlines=[outline for outline, _, _ in traced],
         hulls=[hull for _, hull, _ in traced],
     )
-
-
-@njit(nogil=True, cache=True)
-def _accumulate(labels: Array, highest: int) -> tuple[Array, Array]:
-    """Per label: the bounding box, and the sums of 1, x, y, x², y² and xy."""
-    height, width = labels.shape
-    boxes = np.zeros((highest + 1, 4), np.int64)
-    boxes[:, 0], boxes[:, 1] = height, width
-    sums = np.zeros((highest + 1, 6))
-    for y in range(height):
-        for x in range(width):
-            label = labels[y, x]
-            if label > 0:
-                boxes[label, 0], boxes[label, 2] = min(boxes[label, 0], y), y + 1
-                boxes[label, 1] = min(boxes[label, 1], x)
-                boxes[label, 3] = max(boxes[label, 3], x + 1)
-                for column, term in enumerate((1, x, y, x * x, y * y, x * y)):
-                    sums[label, column] += term
-    return boxes, sums
 
 
 @njit(nogil=True, cache=True)
