@@ -48,7 +48,7 @@ def caption_boxes(light: Array) -> list[tuple[slice, slice]]:
         widest = 2 * object_depth((pieces[boxes[i]] == i + 1).astype(np.int32)).max() - 1
         letters[i] = widest <= STROKE_SWELLING * stroke[i]
 
-    def gaps(i: int) -> Array:
+    def gaps(i: np.integer) -> Array:
         across = np.maximum(left - right[i], left[i] - right)
         return np.maximum(across, np.maximum(top - bottom[i], top[i] - bottom))
 

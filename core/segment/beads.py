@@ -11,6 +11,7 @@ from scipy.ndimage import maximum_filter
 
 from core.measure.depth import object_depth
 from core.records import Array, Image
+from core.segment.bead_rows import beads_in_row, divide_rows, long_axes
 from core.segment.glow import Glow, find_glow
 from core.segment.hills import renumber, split_hills
 from core.segment.pieces import label_holes, tally
@@ -29,13 +30,6 @@ NECK_PX, NECK_SHARE = 0.55, 0.08
 ROUND_AREA, GREATEST_AREA = 1.3, 4.0
 #: Below this radius, pixels are too coarse to show that a patch is round.
 LEAST_ROUND_RADIUS_PX = 3.0
-#: Two discs whose centres are one radius apart exceed this length over width, and this area over
-#: a single one's.
-PAIR_ELONGATION, PAIR_AREA = 1.35, 1.35
-#: Blur from neighbours draws out one bead too, but never so far; this is a row at any size.
-ROW_ELONGATION = 1.6
-#: Pixels are too coarse to show a pair that is longer than wide by less.
-LEAST_OVERHANG_PX = 3.0
 #: Half a disc is 1.9 times longer than wide. A thinner piece at the edge is the rim of a bead
 #: whose centre lies in the next field.
 SLIVER_ELONGATION = 2.3
@@ -80,7 +74,7 @@ def _beads(image: Image, glow: Glow) -> Array:
     labels, radii, _ = _split_at_necks(_join_mottled(hills, summits))
     sums = tally(labels, light)
     areas, tops = sums.area[1:], _tops(labels, light, len(radii))
-    elongations, headings = _axes(sums.moments[1:])
+    elongations, headings = long_axes(sums.moments[1:])
     whole = sums.cut[1:] == 0
     peaks = light.ravel()[tops]
     kept = (
@@ -93,8 +87,8 @@ def _beads(image: Image, glow: Glow) -> Array:
     kept[kept] = _bright_enough(light, tops[kept], areas[kept], channels[kept])
 
     counts, judged = kept.astype(np.int64), kept & whole
-    counts[judged] = _beads_in_row(areas[judged], elongations[judged])
-    _divide(labels, counts, headings)
+    counts[judged] = beads_in_row(areas[judged], elongations[judged])
+    divide_rows(labels, counts, headings)
     return labels
 
 
@@ -153,41 +147,6 @@ def _join_mottled(hills: Array, summits: Array) -> Array:
     return joined
 
 
-def _axes(moments: Array) -> tuple[Array, Array]:
-    """Each piece's long axis over its short one, and that axis's angle, from `Tally.moments`."""
-    x, y, xx, yy, xy = moments.T[1:] / moments.T[0]
-    xx, yy, xy = xx - x * x + 1 / 12, yy - y * y + 1 / 12, xy - x * y
-    excess = np.hypot(xx - yy, 2 * xy)
-    return np.sqrt((xx + yy + excess) / (xx + yy - excess)), np.arctan2(2 * xy, xx - yy) / 2
-
-
-def _beads_in_row(areas: Array, elongations: Array) -> Array:
-    """How many beads each piece holds: overlapping ones show neither a dip nor a neck."""
-    if not len(areas):
-        return areas
-    # Drift or astigmatism draws out all of a field's beads alike.
-    stretch = elongations / np.quantile(elongations, 0.25)
-    overhang = 2 * np.sqrt(areas / (np.pi * stretch)) * (stretch - 1)
-    large = areas >= PAIR_AREA * np.median(areas)
-    in_row = stretch >= np.where(large, PAIR_ELONGATION, ROW_ELONGATION)
-    in_row &= overhang >= LEAST_OVERHANG_PX
-    return np.where(in_row, np.maximum(np.rint(stretch), 2), 1)
-
-
-def _divide(labels: Array, counts: Array, headings: Array) -> None:
-    """Cut each piece, in place, into `counts` equal parts along its heading; 0 drops it."""
-    firsts = np.cumsum(counts) - counts + 1
-    places = np.flatnonzero(labels.ravel() > 0)
-    pieces = labels.ravel()[places] - 1
-    labels.ravel()[places] = (firsts * (counts > 0))[pieces]
-    places, pieces = (column[counts[pieces] > 1] for column in (places, pieces))
-    y, x = np.divmod(places, labels.shape[1])
-    order = np.lexsort((x * np.cos(headings[pieces]) + y * np.sin(headings[pieces]), pieces))
-    places, pieces = places[order], pieces[order]
-    ranks = np.arange(len(pieces)) - pieces.searchsorted(pieces)
-    labels.ravel()[places] += ranks * counts[pieces] // np.bincount(pieces)[pieces]
-
-
 def _bright_enough(light: Array, tops: Array, areas: Array, channels: Array) -> Array:
     """Whether each spot is a bead, judged against the usual peak of its strongest channel."""
     peaks = light.ravel()[tops]
@@ -200,7 +159,8 @@ def _bright_enough(light: Array, tops: Array, areas: Array, channels: Array) -> 
     usual = np.zeros(len(peaks))
     for channel in np.unique(channels[clear]):
         own = clear & (channels == channel)
-        weights = peaks[own] * areas[own]
+        # By number, specks of dust would decide; by light, one large piece of debris.
+        weights = peaks[own] * np.sqrt(areas[own])
         median = np.quantile(peaks[own], 0.5, weights=weights, method="inverted_cdf")
         usual[channels == channel] = median
     brightest = usual.max(initial=0)

@@ -55,14 +55,14 @@ def find_glow(image: Image, cut_out: bool = False) -> Glow:
     sampled = image.pixels[y, x]
     dark = np.array([_level(values)[0] for values in sampled.T], np.float32)
     sharp = _strongest(np.ascontiguousarray(image.pixels), dark)
-    surface = _fit_surface(terms, sharp[y, x]).reshape(degree + 1, -1)
+    least_noise = LEAST_NOISE_LEVELS * _level_step(image, sampled)
+    surface = _fit_surface(terms, sharp[y, x], least_noise).reshape(degree + 1, -1)
     sharp -= (down @ surface).astype(np.float32) @ across.T.astype(np.float32)
     for box in caption_boxes(sharp):
         sharp[box] = 0
     grain = 0.0 if cut_out else _grain(sharp)
     # Blurring cannot add noise, but it spreads crowded beads over the gaps between them.
     most_noise = _level(sharp[y, x])[1]
-    least_noise = LEAST_NOISE_LEVELS * _level_step(image, sampled)
 
     best, clearest = None, 0.0
     for blur in BLURS_PX:
@@ -90,8 +90,10 @@ def _spaced(side: int) -> Array:
 def _level_step(image: Image, sampled: Array) -> float:
     """The gap between neighbouring levels: 16 for 8-bit data that was scaled up to 12 bits."""
     if image.pixels.dtype.kind == "f":
-        return 0.0
-    return float(np.diff(np.unique(sampled).astype(float)).min(initial=image.white / 255))
+        coarsest = float(image.pixels.max()) / 255
+    else:
+        coarsest = image.white / 255
+    return float(np.diff(np.unique(sampled).astype(float)).min(initial=coarsest))
 
 
 def _level(values: Array) -> tuple[float, float]:
@@ -105,12 +107,12 @@ def _level(values: Array) -> tuple[float, float]:
     return level, deviation
 
 
-def _fit_surface(terms: Array, values: Array) -> Array:
+def _fit_surface(terms: Array, values: Array, least_noise: float) -> Array:
     """Coefficients of the terms, by least squares on the points that are background."""
     residuals = values
     for _ in range(ROUNDS):
         level, deviation = _level(residuals)
-        kept = residuals <= level + CLIP_DEVIATIONS * deviation
+        kept = residuals <= level + CLIP_DEVIATIONS * max(deviation, least_noise)
         fitted = terms[kept]
         coefficients = np.linalg.lstsq(fitted.T @ fitted, fitted.T @ values[kept])[0]
         residuals = values - terms @ coefficients

@@ -88,13 +88,9 @@ def test_beads_three_pixels_wide():
     ids=["sharp", "defocused", "saturated", "overlapping", "dim beside bright"],
 )
 def test_touching_beads_come_apart(apart, look):
-    angles = (0, 0.4, np.pi / 4)
-    partners = [
-        (x + apart * np.cos(angle), y + apart * np.sin(angle))
-        for (x, y), angle in zip(GRID[1:15:6], angles, strict=True)
-    ]
-    centres = [*GRID, *partners[:1], GRID[0] + np.array([0, 16.3]), partners[1]]
-    centres += [GRID[3] + np.array([11, 4.2]), partners[2]]
+    centres = list(GRID)
+    for x, angle in ((3, 0), (10, 0.4), (17, np.pi / 4)):
+        centres += [(x, 21), (x + apart * np.cos(angle), 21 + apart * np.sin(angle))]
     assert_finds(draw(centres, 8, **look), centres, 8)
 
 
@@ -108,6 +104,11 @@ def test_jpeg_colour_fringes_are_no_beads():
 
 def test_a_channel_ten_times_dimmer_keeps_its_beads():
     assert_finds(draw(GRID, 12, (240, 24), (RED, GREEN), noise=1), GRID, 12)
+
+
+def test_bright_debris_does_not_hide_dim_beads():
+    pixels = np.maximum(draw(GRID, peaks=42), draw([(11, 11)], 14, 240, noise=0)[:184, :184])
+    assert segment(pixels).max() == len(GRID) + 1
 
 
 def test_a_bead_at_the_edge_is_found_if_its_centre_is_in_the_field():
@@ -144,7 +145,8 @@ BLANKS = {
 def test_a_blank_field_has_no_objects(kind, shape):
     pixels = eight_bit(BLANKS[kind](np.random.default_rng(1), shape))
     assert not segment(pixels).any()
-    assert not segment(pixels.astype(np.uint16) * 16).any()
+    if kind != "jpeg":  # No 12-bit camera gives its blocks.
+        assert not segment(pixels.astype(np.uint16) * 16).any()
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 30), (7, 9), (7, 9, 3), (70, 64, 2)])

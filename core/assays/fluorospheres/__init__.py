@@ -31,8 +31,9 @@ ASSAY = Assay(
     caveat="off-colour beads; size and brightness are measured, not graded",
     procedure=(
         "Beads were found as peaks of light above a fitted background, parted at dips in their "
-        "light and at necks in their outline, and outlined at half of their own peak. Colour and "
-        "brightness were measured above the background around each bead."
+        "light and at necks in their outline, and outlined at half of their own peak; an outline "
+        "much longer than wide was divided into overlapping beads. Colour and brightness were "
+        "measured above the background around each bead."
     ),
     segment=segment_beads,
     outline_crop=outline_beads,

@@ -40,8 +40,8 @@ def _per_colour(findings: Findings, diameter: str, unit: str) -> Table:
             (
                 *(str(sample), str(colour), str(len(beads))),
                 UNKNOWN if colour in ignored else _percent(len(beads) / total),
-                *_mean_and_cv(beads[diameter]),
-                *_mean_and_cv(beads["brightness"]),
+                _mean_and_cv(beads[diameter]),
+                _mean_and_cv(beads["brightness"]),
                 *(_percent(beads[flag].mean()) for flag in ("clumped", "saturated")),
             )
             for colour, beads in colours
@@ -49,22 +49,24 @@ def _per_colour(findings: Findings, diameter: str, unit: str) -> Table:
     return Table(
         "Beads by colour",
         (
-            *("Sample", "Colour", "Beads", "Share", f"Diameter ({unit})", "Diameter CV"),
-            *("Brightness", "Brightness CV", "Clumped", "Saturated"),
+            *("Sample", "Colour", "Beads", "Share", f"Diameter, {unit} (CV)"),
+            *("Brightness (CV)", "Clumped", "Saturated"),
         ),
         tuple(rows),
-        "Shares are plain counts, uncorrected. Diameter is the mean width at half of the peak. "
+        "Shares are plain counts, uncorrected. CV is the deviation over the mean. "
+        "Diameter is the mean width at half of the peak. "
         "Brightness is the mean level above the background in a bead's strongest channel, in the "
         "file's units. Saturated beads read too dim and too large: lower the exposure.",
     )
 
 
-def _mean_and_cv(values: pd.Series) -> tuple[str, str]:
+def _mean_and_cv(values: pd.Series) -> str:
     mean = values.mean()
     if np.isnan(mean):
-        return UNKNOWN, UNKNOWN
+        return UNKNOWN
     digits = np.format_float_positional(mean, 3, unique=False, fractional=False, trim="-")
-    return f"{mean:.0f}" if mean >= 100 else digits, _percent(values.std() / (mean or np.nan))
+    cv = _percent(values.std() / (mean or np.nan))
+    return f"{round(mean) if mean >= 100 else digits} ({cv})"
 
 
 def _percent(share: float) -> str:

@@ -28,11 +28,11 @@ def exhibits(objects, classes=STARTER_CLASSES, **classifiers):
 
 def test_results_per_colour_by_hand():
     table = exhibits(OBJECTS)["Beads by colour"]
-    assert "Diameter (µm)" in table.header
+    assert "Diameter, µm (CV)" in table.header
     assert table.rows == (
-        ("007", "red", "3", "75.0%", "10", "10.0%", "2000", "50.0%", "66.7%", "33.3%"),
-        ("007", "green", "1", "25.0%", "4", "–", "50", "–", "0.0%", "0.0%"),
-        ("007", "background", "1", "–", "2", "–", "0", "–", "0.0%", "0.0%"),
+        ("007", "red", "3", "75.0%", "10 (10.0%)", "2000 (50.0%)", "66.7%", "33.3%"),
+        ("007", "green", "1", "25.0%", "4 (–)", "50 (–)", "0.0%", "0.0%"),
+        ("007", "background", "1", "–", "2 (–)", "0 (–)", "0.0%", "0.0%"),
     )
 
 
@@ -50,5 +50,5 @@ def test_grey_uncalibrated_images_give_the_results_without_colours():
     network = ClusterMeanNetwork().fit(np.eye(3), np.arange(3))
     shown = exhibits(grey, **{"cluster-mean": network})
     assert list(shown) == ["Beads by colour", "Bead size", "Bead brightness"]
-    assert "Diameter (px)" in shown["Beads by colour"].header
-    assert shown["Beads by colour"].rows[0][1:5] == ("unclassified", "5", "100.0%", "14.4")
+    assert "Diameter, px (CV)" in shown["Beads by colour"].header
+    assert shown["Beads by colour"].rows[0][1:5] == ("unclassified", "5", "100.0%", "14.4 (55.0%)")
