@@ -22,12 +22,12 @@ from core.classify.lvq import LVQ, glvq_sweep, lvq1_sweep
 from core.imaging.files import read_image
 from core.records import Image
 
-#: The peer is told each set's radius of opening, in pixels: the best of 1 to 8 for its F1.
-TAIL_PX = {"sperm-cpnet": 4, "sperm-scian": 3, "sperm-bull-phase": 3}
+#: The peer is told each set's radius of opening, in pixels: the best of 2 to 8 for its F1.
+TAIL_PX = {"sperm-cpnet": 8, "sperm-scian": 3, "sperm-bull-phase": 4}
 CROP_SETS = {"sperm-hushem": (), "sperm-smids": ("non_sperm",)}
 HEAD_SIZES_PX = ((20, 12), (30, 18), (45, 24), (80, 42))
 PROTOTYPE_COUNTS = (1, 2, 3, 5, 8, 12, 16)
-#: The paper's training set: nine tenths of 1,360 heads, and three prototypes for each of two classes.
+#: The paper's training set: nine tenths of 1,360 heads, with 3/3 prototypes.
 SWEEP_HEADS, SWEEP_PROTOTYPES = 1224, 3
 TIMED_FIELDS = 19
 
@@ -135,11 +135,14 @@ def against_sklvq():
     X = smids.observation.matrix(["ellipse_picture"])[heads]
     y = np.unique(smids.y[heads], return_inverse=True)[1]
     rate = 0.1 * float(X.var(axis=0).sum())
+    start = LVQ("glvq", SWEEP_PROTOTYPES, sweeps=0).fit(X, y).prototypes_
     python = peer_python("sklvq", "sklvq==0.1.2", "scikit-learn==1.5.2")
     with tempfile.TemporaryDirectory() as folder:
         given, answer = Path(folder, "given.npz"), Path(folder, "answer.npz")
         # sklvq keeps a factor of 4 in the gradient, which the paper takes into the rate.
-        np.savez(given, X=X.astype(float), y=y, per_class=SWEEP_PROTOTYPES, step=rate / 4)
+        np.savez(
+            given, X=X.astype(float), y=y, start=start, per_class=SWEEP_PROTOTYPES, step=rate / 4
+        )
         subprocess.run(
             [python, Path(__file__).with_name("sklvq_peer.py"), given, answer], check=True
         )
@@ -147,12 +150,12 @@ def against_sklvq():
             peer = dict(file)
 
     def sweep(kernel, *settings):
-        prototypes, relevances = peer["start"].astype(np.float32), np.ones(X.shape[1], np.float32)
+        prototypes, relevances = start.copy(), np.ones(X.shape[1], np.float32)
         kernel(X, y, peer["order"], prototypes, peer["owners"], relevances, *settings)
         return prototypes
 
     gap = np.abs(sweep(glvq_sweep, rate, 0.0) - peer["end"]).max()
-    moved = np.abs(peer["end"] - peer["start"]).max()
+    moved = np.abs(peer["end"] - start).max()
     header = ["Greatest move of a prototype's pixel", "Greatest difference from sklvq"]
     print_table("One GLVQ sweep, in grey levels", header, [[f"{moved:.1f}", f"{gap:.1e}"]])
     rows = [["sklvq's GLVQ", f"{1000 * peer['seconds']:.0f}", 1]]

@@ -22,18 +22,18 @@ def one_sweep(per_class, step, callback=None):
 
 
 def main(source, target):
-    """Save the prototypes before and after, the order of the examples, and the time taken."""
+    """Save the prototypes after a sweep from those given, its order, and the time of a sweep."""
     given = np.load(source)
     X, y, per_class, step = given["X"], given["y"], int(given["per_class"]), float(given["step"])
     seen = {}
 
-    def note_start(state):
+    def set_start(state):
         if state["nit"] == "Initial":
-            seen["start"] = state["variables"].reshape(-1, X.shape[1])
+            watched.set_prototypes(given["start"].astype(float))
             random = copy.deepcopy(watched.random_state_)
             seen["order"] = shuffle(np.arange(len(y)), random_state=random)
 
-    watched = one_sweep(per_class, step, note_start)
+    watched = one_sweep(per_class, step, set_start)
     watched.fit(X, y)
     seconds = []
     with threadpool_limits(1):

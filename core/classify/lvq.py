@@ -101,7 +101,14 @@ def _kmeans(X: Array, count: int, random: np.random.Generator) -> Array:
 
 @njit(nogil=True, cache=True, fastmath=True)
 def lvq1_sweep(
-    X: Array, y: Array, order: Array, prototypes: Array, owners: Array, relevances: Array, rate: float, l1: bool
+    X: Array,
+    y: Array,
+    order: Array,
+    prototypes: Array,
+    owners: Array,
+    relevances: Array,
+    rate: float,
+    l1: bool,
 ) -> None:
     """Equation 3: the nearest prototype moves towards an example of its class, else away."""
     for i in order:
@@ -117,7 +124,14 @@ def lvq1_sweep(
 
 @njit(nogil=True, cache=True, fastmath=True)
 def glvq_sweep(
-    X: Array, y: Array, order: Array, prototypes: Array, owners: Array, relevances: Array, rate: float, relevance_rate: float
+    X: Array,
+    y: Array,
+    order: Array,
+    prototypes: Array,
+    owners: Array,
+    relevances: Array,
+    rate: float,
+    relevance_rate: float,
 ) -> None:
     """Equation 4: descend z = (dJ − dK) / (dJ + dK), J the nearest right and K wrong prototype."""
     for i in order:

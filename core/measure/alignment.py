@@ -4,6 +4,7 @@ The 19 × 35 picture is that of Biehl et al. (2006), "Classification of boar spe
 using learning vector quantization", section 2.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,16 @@ SURROUNDINGS = (RADIUS > 1.25) & (RADIUS < 1.6)
 ELLIPSE = RADIUS[PICTURE] <= 1
 #: Half a portrait's height, in radii of the disc that has the head's area.
 PORTRAIT_REACH = 1.65
+#: A portrait's density levels off towards this, so that no one dense speck rules a distance.
+DENSEST = 1.7
+#: How many samples' worth of slope is added to a portrait. Grain differs from one piece of debris
+#: to the next and would average out of a prototype; the slope that it brings does not.
+INK_SAMPLES = 3.0
+#: The samples on the left count against those on the right, most at the two ends.
+LEAN = np.outer(DOWN**2, ACROSS)[PICTURE]
+#: The strip along the axis in which a tail or midpiece lies, and its say on which end is which.
+LANE = np.abs(ACROSS) < 0.7
+TAIL_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +51,6 @@ class AlignedHeads:
     cover: Array  #: the share of each of these samples that lies on the head
     unstretched: Array  #: (n, HEIGHT, WIDTH) density, with one scale for both directions
     axes: Array  #: (n, 2): half the ellipse's length and width, in pixels
-    tailwards: Array  #: (n, 2): x, y of the unit vector from the tip to the tail end
 
     @property
     def ellipse_pictures(self) -> Array:
@@ -49,8 +59,17 @@ class AlignedHeads:
 
     @property
     def portraits(self) -> Array:
-        """Pictures that keep the head's proportions and the background that shows its outline."""
-        return _normalised(self.unstretched, np.ones_like(self.unstretched))
+        """Pictures that keep the head's proportions, with its outline and grain inked in.
+
+        Each is mirrored to lean the same way: a head may lie on either face.
+        """
+        leans_left = (self.unstretched * LEAN).sum(axis=(1, 2), keepdims=True) < 0
+        density = np.tanh(
+            np.where(leans_left, self.unstretched[..., ::-1], self.unstretched) / DENSEST
+        )
+        down, across = np.gradient(density, axis=(1, 2))
+        inked = density + INK_SAMPLES * np.sqrt(down**2 + across**2)
+        return _normalised(inked, np.ones_like(inked))
 
 
 def align_heads(grey: Array, regions: Regions) -> AlignedHeads:
@@ -59,7 +78,6 @@ def align_heads(grey: Array, regions: Regions) -> AlignedHeads:
     middle, half_gap = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
     axes = 2 * np.sqrt(np.column_stack([middle + half_gap, middle - half_gap]))
     angle = np.arctan2(2 * xy, xx - yy) / 2
-    tailwards = np.column_stack([np.cos(angle), np.sin(angle)])
     pitches = 2 * axes / (HEIGHT, WIDTH)
     density, cover = np.empty((2, len(regions), ROWS, COLUMNS), np.float32)
     unstretched = np.empty((len(regions), HEIGHT, WIDTH), np.float32)
@@ -72,7 +90,7 @@ def align_heads(grey: Array, regions: Regions) -> AlignedHeads:
         _sample(mask, x - left + 1, y - top + 1, angle[i], *pitches[i], cover[i])
         _sample(grey, x, y, angle[i], pitch, pitch, unstretched[i])
 
-    background = np.median(density[:, SURROUNDINGS], axis=1)[:, None, None]
+    background = quantiles(density[:, SURROUNDINGS], [0.5])[..., None]
     density -= background
     contrast = _mean(density, cover)
     # An object with no contrast of its own must not magnify its surroundings without bound.
@@ -83,8 +101,12 @@ def align_heads(grey: Array, regions: Regions) -> AlignedHeads:
     upside_down = _tail_evidence(density, cover) < 0
     for grid in (density, cover, unstretched):
         grid[upside_down] = grid[upside_down, ::-1, ::-1]
-    tailwards[upside_down] *= -1
-    return AlignedHeads(density, cover, unstretched, axes, tailwards)
+    return AlignedHeads(density, cover, unstretched, axes)
+
+
+def quantiles(rows: Array, shares: Sequence[float]) -> Array:
+    """(rows, shares) nearest-rank quantiles. On short rows, sorting beats `np.quantile` tenfold."""
+    return np.sort(rows)[:, [round(share * (rows.shape[1] - 1)) for share in shares]]
 
 
 def _mean(values: Array, weights: Array) -> Array:
@@ -99,15 +121,14 @@ def _normalised(density: Array, cover: Array) -> Array:
     return PICTURE_MEAN + PICTURE_DEVIATION * cover * grey / deviation
 
 
-TW=[1.,1.,.3]
 def _tail_evidence(density: Array, cover: Array) -> Array:
     """Positive if the lower end is the tail end: it is denser, it tapers, and a tail leaves it."""
     area = np.maximum(cover.sum(axis=(1, 2)), 1e-6)
     denser = (density * cover).sum(axis=2) @ DOWN / area
     taper = cover.sum(axis=2) @ DOWN**3 / area
-    beyond = np.clip(density[..., np.abs(ACROSS) < 0.7], 0, 1).max(axis=2)
+    beyond = np.clip(density[..., LANE], 0, 1).max(axis=2)
     tail = beyond[:, DOWN > 1.2].mean(axis=1) - beyond[:, DOWN < -1.2].mean(axis=1)
-    return TW[0]*denser + TW[1]*taper + TW[2]*tail
+    return denser + taper + TAIL_WEIGHT * tail
 
 
 @njit(nogil=True, cache=True, fastmath=True)

@@ -5,7 +5,17 @@ from itertools import pairwise
 import numpy as np
 
 from core.imaging.filters import gaussian
-from core.measure.alignment import ACROSS, DOWN, HEIGHT, RADIUS, ROWS, SURROUNDINGS, WIDTH, AlignedHeads
+from core.measure.alignment import (
+    DOWN,
+    HEIGHT,
+    LANE,
+    RADIUS,
+    ROWS,
+    SURROUNDINGS,
+    WIDTH,
+    AlignedHeads,
+    quantiles,
+)
 from core.measure.regions import Regions
 from core.records import Array
 
@@ -17,7 +27,8 @@ BAND_ROWS = 5
 #: The interior keeps clear of the blurred rim.
 INTERIOR = RADIUS < 0.8
 RIM = ~INTERIOR & (RADIUS < 1.2)
-RINGS = np.linspace(0.3, 1.5, 9)
+TEXTURE_ZONES = np.array([INTERIOR, RIM, SURROUNDINGS])
+RINGS = np.array([(a <= RADIUS) & (b > RADIUS) for a, b in pairwise(np.linspace(0.3, 1.5, 9))])
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 TEXTURE_SIGMAS = (1.0, 2.0, 4.0)
 #: Keeps the logarithm of a perfectly smooth zone finite.
@@ -31,8 +42,7 @@ def head_shape(heads: AlignedHeads, regions: Regions) -> dict[str, Array]:
     length, width, area, cover = regions.length, regions.width, regions.area, heads.cover
     samples = np.maximum(cover.sum(axis=(1, 2)), 1e-6)
     widths = cover.sum(axis=2)
-    profile = np.reshape([_at_stations(row) for row in widths], (-1, len(STATIONS)))
-    profile *= 2 * heads.axes[:, 1:] / WIDTH
+    profile = _at_stations(widths) * 2 * heads.axes[:, 1:] / WIDTH
     return {
         "perimeter_px": regions.perimeter,
         "ellipticity": length / width,
@@ -47,13 +57,12 @@ def head_shape(heads: AlignedHeads, regions: Regions) -> dict[str, Array]:
 
 
 def _at_stations(widths: Array) -> Array:
-    rows = np.arange(len(widths))
     # A row counts towards the length in proportion, until it is three samples wide.
     reach = np.minimum(widths / 3, 1)
-    tip = np.maximum.accumulate(reach)
-    base = np.maximum.accumulate(reach[::-1])
-    first, last = len(rows) - tip.sum() - 0.5, base.sum() - 0.5
-    return np.interp(first + STATIONS * (last - first), rows, widths)
+    first = ROWS - 0.5 - np.maximum.accumulate(reach, axis=1).sum(axis=1, keepdims=True)
+    last = np.maximum.accumulate(reach[:, ::-1], axis=1).sum(axis=1, keepdims=True) - 0.5
+    offsets = (first + STATIONS * (last - first))[..., None] - np.arange(ROWS)
+    return (np.maximum(1 - np.abs(offsets), 0) * widths[:, None]).sum(axis=2)
 
 
 def acrosome_share(heads: AlignedHeads) -> Array:
@@ -73,15 +82,14 @@ def acrosome_share(heads: AlignedHeads) -> Array:
 def staining_features(heads: AlignedHeads) -> Array:
     """(n, features) of the density in and around each head, the same for its mirror image."""
     density, count = heads.density, len(heads.density)
-    zones = (INTERIOR, RIM, SURROUNDINGS)
     blurs = [density, *(_blurred(density, sigma) for sigma in TEXTURE_SIGMAS)]
     details = [fine - coarse for fine, coarse in pairwise(blurs)]
     details += [density - density[..., ::-1], density - density[:, ::-1]]
-    texture = [np.abs(detail[:, zone]).mean(axis=1) for detail in details for zone in zones]
-    clutter = np.quantile(np.abs(density[:, SURROUNDINGS]), QUANTILES[1:], axis=1)
+    texture = [_zone_means(np.abs(detail), TEXTURE_ZONES) for detail in details]
+    clutter = quantiles(np.abs(density[:, SURROUNDINGS]), QUANTILES[1:])
 
     # Tail and midpiece show in the two bands beyond each end.
-    lane = density[..., np.abs(ACROSS) < 0.7].clip(0, 2)
+    lane = density[..., LANE].clip(0, 2)
     ends = np.stack([lane.max(axis=2), lane.mean(axis=2)], axis=1)
     ends = ends.reshape(count, 2, ROWS // BAND_ROWS, BAND_ROWS).mean(axis=3)[..., [0, 1, -2, -1]]
 
@@ -89,12 +97,16 @@ def staining_features(heads: AlignedHeads) -> Array:
     blocks = folded.reshape(count, HEIGHT // BAND_ROWS, BAND_ROWS, 5, 2).mean(axis=(2, 4))
     return np.column_stack(
         [
-            *np.log(np.array([*texture, *clutter]) + FAINTEST),
-            *np.quantile(density[:, INTERIOR], QUANTILES, axis=1),
-            *(density[:, (RADIUS >= a) & (RADIUS < b)].mean(axis=1) for a, b in pairwise(RINGS)),
+            np.log(np.hstack([*texture, clutter]) + FAINTEST),
+            quantiles(density[:, INTERIOR], QUANTILES),
+            _zone_means(density, RINGS),
             *(part.reshape(count, np.prod(part.shape[1:])) for part in (ends, blocks)),
         ]
     )
+
+
+def _zone_means(grids: Array, zones: Array) -> Array:
+    return np.tensordot(grids, zones, ((1, 2), (1, 2))) / zones.sum(axis=(1, 2))
 
 
 def _blurred(grids: Array, sigma: float) -> Array:

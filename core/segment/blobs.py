@@ -16,6 +16,11 @@ LEVEL_VARIANCES = (1.5, 3.0)
 OCTAVE_VARIANCE = (LEVEL_VARIANCES[-1] + 0.25) / 4
 #: An octave with a shorter side than this holds no blob.
 LEAST_SIDE_PX = 7
+MIRROR_PX = 2
+#: Blobs are ranked by contrast times this power of the radius: a head before its nucleus.
+SIZE_POWER = 0.4
+#: Blobs below this share of the best rank are dropped.
+LEAST_RANK = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +40,25 @@ def find_blobs(grey: Array) -> list[Blobs]:
         grey, step = shrink(grey, 2), 2 * step
         for wanted in LEVEL_VARIANCES:
             grey, variance = gaussian(grey, np.sqrt(wanted - variance)), wanted
-            peaks = _peaks(grey)
-            centres = (peaks[:, :2] + 0.5) * step - 0.5
+            # Its mirror image makes a whole blob of one that the edge cuts.
+            peaks = _peaks(np.pad(grey, MIRROR_PX, "reflect"))
+            centres = (peaks[:, :2] - MIRROR_PX + 0.5) * step - 0.5
             # At its best scale, a disc of contrast 1 curves by 1 / (e × variance).
             scales.append(Blobs(step * np.sqrt(2 * wanted), centres, peaks[:, 2] * np.e * wanted))
         variance = OCTAVE_VARIANCE
     return scales
+
+
+def rank_blobs(scales: list[Blobs]) -> Array:
+    """Rows of x, y, radius, contrast and rank, with a column for each blob that stands out."""
+    ranks = [np.abs(blobs.contrasts) * blobs.radius**SIZE_POWER for blobs in scales]
+    best = max((rank.max(initial=0) for rank in ranks), default=0)
+    parts = [np.empty((5, 0))]
+    for blobs, rank in zip(scales, ranks, strict=True):
+        kept = np.flatnonzero(rank > LEAST_RANK * best)
+        radii = np.full(len(kept), blobs.radius)
+        parts.append(np.array([*blobs.centres[kept].T, radii, blobs.contrasts[kept], rank[kept]]))
+    return np.hstack(parts)
 
 
 @njit(nogil=True, cache=True, fastmath=True)
@@ -57,14 +75,14 @@ def _peaks(smooth: Array) -> Array:
     peaks = np.empty((height * width // 4 + 1, 3))
     count = 0
     highest = np.zeros(width, np.bool_)
-    for y in range(1, height - 1):
+    for y in range(MIRROR_PX, height - MIRROR_PX):
         above, row, below = determinant[y - 1], determinant[y], determinant[y + 1]
         for x in range(width - 2):
             # Of equal neighbours, the first is the peak.
             before = max(above[x], above[x + 1], above[x + 2], row[x], np.float32(0))
             after = max(row[x + 2], below[x], below[x + 1], below[x + 2])
             highest[x] = (row[x + 1] > before) & (row[x + 1] >= after)
-        for x in range(1, width - 1):
+        for x in range(MIRROR_PX, width - MIRROR_PX):
             if highest[x - 1]:
                 bend = 2 * smooth[y, x] - smooth[y, x - 1] - smooth[y, x + 1]
                 peaks[count, 0], peaks[count, 1] = x, y

@@ -90,14 +90,22 @@ ASSAY = Assay(
     describe=describe,
     methods=(
         *map(_lvq, RULE_TITLES),
-        Method("logistic", "Logistic regression on shape and staining", SHAPE_AND_STAINING, _logistic),
+        Method(
+            "logistic", "Logistic regression on shape and staining", SHAPE_AND_STAINING, _logistic
+        ),
         Method(
             "logistic-sizes",
             "Logistic regression on shape, staining and size",
             SHAPE_AND_STAINING + SIZES,
             _logistic,
         ),
-        Method("threshold", "Distance from the mean normal head", ("ellipse_picture",), _threshold, in_auto=False),
+        Method(
+            "threshold",
+            "Distance from the mean normal head",
+            ("ellipse_picture",),
+            _threshold,
+            in_auto=False,
+        ),
         *(_preset(rule, *counts) for rule in RULE_TITLES for counts in PRESETS),
     ),
     panel=panel,

@@ -72,11 +72,15 @@ def draw_field(random: np.random.Generator, shares: Mapping[str, float]) -> Gene
     return GeneratedField(image, labels, classes)
 
 
-def _head(random: np.random.Generator, form: Array, angle: float, grainy: bool) -> tuple[Array, Array]:
+def _head(
+    random: np.random.Generator, form: Array, angle: float, grainy: bool
+) -> tuple[Array, Array]:
     """A square of how much of each pixel the head covers, and one of its stain."""
     length, width, taper, raggedness, acrosome = form
     side = 2 * CLEARANCE_PX
-    offsets = ((np.arange(side * SUPERSAMPLING) + 0.5) / SUPERSAMPLING - side / 2).astype(np.float32)
+    offsets = ((np.arange(side * SUPERSAMPLING) + 0.5) / SUPERSAMPLING - side / 2).astype(
+        np.float32
+    )
     turned = (offsets + 1j * offsets[:, None]) * np.complex64(np.exp(-1j * angle) * 2 * UM_PER_PX)
     along = turned.real / np.float32(length)
     across = turned.imag / (1 - np.float32(taper) * np.tanh(1.5 * along)) / np.float32(width)
@@ -93,7 +97,9 @@ def _head(random: np.random.Generator, form: Array, angle: float, grainy: bool) 
     return cover, random.normal(1, 0.07) * (0.36 + 0.64 * nucleus) * (1 + 0.2 * grain)
 
 
-def _draw_tail(random: np.random.Generator, pen: ImageDraw.ImageDraw, neck: complex, angle: float) -> None:
+def _draw_tail(
+    random: np.random.Generator, pen: ImageDraw.ImageDraw, neck: complex, angle: float
+) -> None:
     """A midpiece and a wandering, thinning tail, on a canvas of twice the field's size."""
     steps, step_px = 45, 1 / UM_PER_PX
     bends = np.cumsum(random.normal(0, 0.013, steps))

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from core.assays.exhibits import Chart, Exhibit, Picture, Pictures, Series, Table, histogram, scatter
+from core.assays.exhibits import (
+    Chart,
+    Exhibit,
+    Picture,
+    Pictures,
+    Series,
+    Table,
+    histogram,
+    scatter,
+)
 from core.assays.recipe import Findings
 from core.classify.lvq import LVQ
 from core.imaging.luminance import luminance
@@ -30,7 +39,9 @@ def _sizes(findings: Findings) -> list[Exhibit]:
     """Sizes of the heads, without the debris unless there is nothing else."""
     unit, objects = findings.unit, findings.objects
     shown = {"um": "µm", "px": "px"}[unit]
-    debris = objects["class"].isin([kind.name for kind in findings.classes if kind.role == "ignore"])
+    debris = objects["class"].isin(
+        [kind.name for kind in findings.classes if kind.role == "ignore"]
+    )
     heads = objects if debris.all() else objects[~debris]
     length, width, area = (f"{name}_{unit}" for name in ("length", "width", "area"))
     area += "2" * (unit == "um")
@@ -47,7 +58,11 @@ def _sizes(findings: Findings) -> list[Exhibit]:
         "Head sizes",
         ("Class", "Heads", *columns),
         tuple(
-            (name, f"{len(rows):,}", *(_summary(rows[c].dropna().to_numpy()) for c in columns.values()))
+            (
+                name,
+                f"{len(rows):,}",
+                *(_summary(rows[c].dropna().to_numpy()) for c in columns.values()),
+            )
             for name, rows in by_class
         ),
         "Mean ± standard deviation. The acrosome share is the pale front part of a stained head.",
@@ -58,7 +73,9 @@ def _sizes(findings: Findings) -> list[Exhibit]:
         "lines",
         "From the tip to the tail end (%)",
         f"Mean width ({shown})",
-        tuple(Series(name, 100 * STATIONS, rows[widths].mean().to_numpy()) for name, rows in by_class),
+        tuple(
+            Series(name, 100 * STATIONS, rows[widths].mean().to_numpy()) for name, rows in by_class
+        ),
         "A pear-shaped head narrows early towards its tail end.",
     )
     return [
@@ -127,7 +144,9 @@ def _relevances(lvq: LVQ) -> Pictures:
 
 def _prototype_name(findings: Findings, lvq: LVQ, number: int) -> str:
     owner = lvq.owners_[number]
-    return f"{findings.classes[lvq.classes_[owner]].name} {(lvq.owners_[: number + 1] == owner).sum()}"
+    return (
+        f"{findings.classes[lvq.classes_[owner]].name} {(lvq.owners_[: number + 1] == owner).sum()}"
+    )
 
 
 def _grey(picture: Array) -> Array:
