@@ -33,12 +33,15 @@ class Canvas:
     def draw(self, tool, *places):
         self.press(tool)
         self.settle()
+        self.drag(*places)
+        self.settle()
+
+    def drag(self, *places):
         self.move(places[0])
         self.page.mouse.down()
         for place in places[1:]:
             self.move(place)
         self.page.mouse.up()
-        self.settle()
 
 
 def upload(server, assay, files):

@@ -16,8 +16,8 @@ BLANK = 1
 DASH_PX, DASH_GAP_INK = 4, 40
 #: Opacities, of 255: the dark edge that keeps a line visible on any image, and a preview's wash.
 SHADOW, WASH = 90, 60
-#: Lines are two pixels wide from this many screen pixels per image pixel.
-THICK_ZOOM = 0.9
+#: Lines are two pixels wide once the usual object is this wide on the screen.
+THICK_FROM_PX = 16
 
 
 def overlay_png(
@@ -29,7 +29,8 @@ def overlay_png(
     labels = np.array(fromarray(labels).resize(size[::-1], Resampling.NEAREST))
     picture = np.zeros((*size, 4), np.uint8)
     ink = np.full((*size, 3), BLANK, np.uint8)
-    draw_outlines(ink, labels, colours, 1 + (zoom >= THICK_ZOOM))
+    usual = np.median(mask.table[:, 2] - mask.table[:, 1]) if colours else 0
+    draw_outlines(ink, labels, colours, 2 if usual * zoom >= THICK_FROM_PX else 1)
     rows, columns = np.nonzero(ink[..., 0] != BLANK)
     line = ink[rows, columns]
     excluded = (line == ImageColor.getrgb(EXCLUDED_COLOUR)).all(axis=1)

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, delete, func, insert, literal, select, update
 
+from core.analysis.naming import ALL_ONE, BY_FOLDER
 from core.analysis.pipeline import Setup, check_pixel_size
 from core.assays import ASSAY_NAMES, get_assay
 from core.errors import MicrotallyError
 from core.lab.models import default_classifier, get_model, named_classifier
-from core.lab.naming import ALL_ONE, BY_FOLDER
 from core.lab.segmenters import default_segmenter, open_segmenter
 from core.store import schema
 from core.store.database import Store

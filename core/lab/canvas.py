@@ -11,6 +11,7 @@ from core.analysis.areas import ids_at
 from core.analysis.corrections import corrected
 from core.analysis.drawn_regions import region_names
 from core.analysis.marks import LEAVING, STROKES
+from core.analysis.naming import sample_of, shared_root
 from core.analysis.overlay import overlay_png
 from core.analysis.painting import is_large, preview_box
 from core.analysis.pictures import EXCLUDED_COLOUR, UNCLASSIFIED_COLOUR
@@ -25,7 +26,6 @@ from core.lab.classes import list_classes
 from core.lab.labels import batch_labels, lost_labels
 from core.lab.marks import StoredMark, batch_marks
 from core.lab.models import get_model
-from core.lab.naming import sample_of, shared_root
 from core.lab.viewing import Field
 from core.measure.regions import measure_regions
 from core.store import schema

@@ -57,7 +57,8 @@ def _checked(mark: StoredMark, field: Field) -> Mark:
     if len(mark.text) > LONGEST_TEXT or (mark.kind in (*LEAVING, "sample") and not mark.text):
         wanted = "A sample needs a name" if mark.kind == "sample" else "Give a reason"
         raise MicrotallyError(f"{wanted} of 1 to {LONGEST_TEXT} characters.")
-    if mark.kind in STROKES:
+    # Reading the file here keeps strokes off one that would spoil every later lesson.
+    if mark.kind in STROKES and field.image:
         return mark
     if field.result is None:
         raise MicrotallyError("This image has not been analysed, so there is nothing to correct.")

@@ -291,7 +291,7 @@ class SegmentScreen {
     this.saving = true;
     this.complain("");
     try {
-      this.tell("saved", { how, id: await ask(`batches/${this.data.batch}/${how}`, "POST") });
+      this.tell("saved", await ask(`batches/${this.data.batch}/${how}`, "POST"));
       if (how === "instant") this.choose("look");
       this.load("state");
     } catch (error) {

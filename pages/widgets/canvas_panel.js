@@ -119,7 +119,7 @@ class Panel {
     [this.checkTab.ariaPressed, this.teachTab.ariaPressed] = [!teaching, teaching];
     [this.checking.hidden, this.teaching.hidden, this.teachTab.hidden] = [teaching, !teaching, data.crops];
     this.notice.textContent = state?.waiting ? "Being analysed…" : state?.refusal ? `Not analysed: ${state.refusal}` : "";
-    const moving = TOOLS[stage.tool].shape ? " Hold Space or the right button to move the image." : "";
+    const moving = TOOLS[stage.tool].shape ? " Space + drag moves the image." : "";
     this.hint.textContent = screen.trouble || TOOLS[stage.tool].hint + moving;
     this.hint.classList.toggle("trouble", Boolean(screen.trouble));
     if (teaching) this.showTeaching();
