@@ -86,7 +86,7 @@ def in_threads(
 
 
 def _neighbourhoods(boxes: Array, rows: Array) -> list[Array]:
-    """The rows in groups that share a window, in reading order; an empty group if there are none."""
+    """The rows in groups that share a window, in reading order; one empty group if none."""
     long = (boxes[rows, 2:] - boxes[rows, :2]).max(axis=1) > SQUARE_PX // 2
     squares = boxes[rows[~long], :2] // SQUARE_PX @ [2**32, 1]
     order = np.argsort(squares, kind="stable")

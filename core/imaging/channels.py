@@ -15,7 +15,7 @@ COLOURS = (*RGB, "far red")
 #: The colour of a channel whose name has one of these dyes, lasers or words; the first fit counts.
 DYES = {
     "far red": r"far.?red|cy ?[57]|draq|apc|magenta|(?<!\d)6[3-9]\d(?!\d)",
-    "red": r"(?<![a-z])red|dsred|txred|tritc|rfp|cherry|tomato|cy ?3|rhodamin|(?<!\d)5[4-9]\d(?!\d)",
+    "red": r"(?<![a-z])red|(ds|tx)red|tritc|rfp|cherry|tomato|cy ?3|rhod|(?<!\d)5[4-9]\d(?!\d)",
     "green": r"green|fitc|[gy]fp|cy ?2|fluorescein|(?<!\d)(4[7-9]|5[01])\d(?!\d)",
     "blue": r"blue|dapi|hoechst|h33|[bc]fp|(?<!\d)(3[4-9]|4[0-4])\d(?!\d)",
 }

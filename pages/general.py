@@ -1,0 +1,5 @@
+"""Any objects or regions."""
+
+from pages.widgets.assay import show_assay
+
+show_assay("general")
