@@ -86,7 +86,10 @@ class Panel {
       ),
       (this.hint = element("div", { className: "hint", role: "alert" })),
     );
-    this.form.onkeydown = (event) => event.key === "Escape" && screen.answer(null);
+    this.form.onkeydown = (event) => {
+      event.stopPropagation(); // Streamlit cannot see that this is typing, and has keys of its own.
+      if (event.key === "Escape") screen.answer(null);
+    };
   }
 
   /** The menus of samples and images, which only change with the batch's listing. */

@@ -2,7 +2,7 @@
 
 const TOOLS = {
   look: { title: "Look", key: "v", wide: true, hint: "Point at an object to read about it. Drag to move, scroll to zoom." },
-  remove: { title: "Remove", key: "r", shape: "line", done: "Removed", hint: "Click an object to remove it, or drag across several." },
+  remove: { title: "Remove", key: "x", shape: "line", done: "Removed", hint: "Click an object to remove it, or drag across several." },
   add: { title: "Add", key: "a", shape: "loop", done: "Added", hint: "Draw round a missed object, or round a badly outlined one." },
   split: { title: "Split", key: "s", shape: "line", done: "Split", hint: "Draw a line across an object, where it should come apart." },
   merge: { title: "Merge", key: "m", shape: "line", done: "Merged", hint: "Draw a line from one object into another." },
