@@ -4,6 +4,7 @@ from collections import Counter
 
 import streamlit as st
 
+from core.analysis.naming import offered_rules
 from core.assays import ASSAY_NAMES, get_assay
 from core.assays.exhibits import Table
 from core.lab.batches import (
@@ -14,7 +15,6 @@ from core.lab.batches import (
     reanalyse,
     set_sample_rule,
 )
-from core.lab.naming import offered_rules
 from core.lab.opening import current_store
 from core.lab.results import batch_results, image_names
 from core.report.sections import files_table

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from core.analysis.naming import sample_of, shared_root
 from core.analysis.pipeline import ImageResult
 from core.analysis.results import AnalysedImage, Results
 from core.analysis.sources import Duplicate, Refusal, at_time, natural_order
@@ -14,7 +15,6 @@ from core.lab.batches import Batch, batch_setup, get_batch
 from core.lab.classes import LabClass, list_classes
 from core.lab.labels import batch_labels
 from core.lab.models import get_model
-from core.lab.naming import sample_of, shared_root
 from core.store import schema
 from core.store.database import Store
 from core.store.packing import unpack_result

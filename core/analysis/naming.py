@@ -1,13 +1,14 @@
 """What makes a sample: rules that go from a file's path to its sample's name."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from core.analysis.sources import folder_sample
-
 BY_FOLDER, BY_FILE, ALL_ONE = "folder", "file", "all"
+RULE_PATTERN = rf"^({BY_FOLDER}|{BY_FILE}|{ALL_ONE}|(level|part):[1-9][0-9]?)$"
 NAME_SEPARATORS = re.compile(r"[\s_-]+")
+IMAGE_NUMBER = re.compile(r"#[0-9]+$")
 MOST_NAME_PARTS = 8
 
 
@@ -25,7 +26,24 @@ def sample_of(name: str, rule: str, batch: str) -> str:
     if kind == "part":
         parts = _name_parts(name)
         return parts[int(number) - 1] if int(number) <= len(parts) else name
-    return {BY_FOLDER: folder_sample(name, batch), BY_FILE: name, ALL_ONE: batch}[rule]
+    return {BY_FOLDER: name.rpartition("/")[0] or batch, BY_FILE: name, ALL_ONE: batch}[rule]
+
+
+@dataclass(frozen=True)
+class Naming:
+    """A sample table's `files` come first; the rule names the samples of all others."""
+
+    batch: str
+    rule: str = BY_FOLDER
+    files: Mapping[str, str] = field(default_factory=dict)
+
+    def sample(self, name: str, time_point: int | None = None, slide: bool = False) -> str:
+        """Time points show the same objects again, so each is a sample of its own."""
+        path = IMAGE_NUMBER.sub("", name)
+        alone = path if slide and self.rule == BY_FOLDER else None
+        sample = self.files.get(name) or self.files.get(path) or alone
+        sample = sample or sample_of(name, self.rule, self.batch)
+        return f"{sample} (time {time_point})" if time_point else sample
 
 
 def offered_rules(names: Collection[str]) -> dict[str, str]:
