@@ -17,5 +17,9 @@ class TrainingError(MicrotallyError):
     """The labels are not enough to learn from."""
 
 
+class TableError(MicrotallyError):
+    """A table of groups, samples or labels is unreadable or does not fit the images."""
+
+
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""

@@ -7,7 +7,7 @@ import streamlit as st
 from core.lab.opening import current_store
 from core.lab.results import batch_results
 from core.report import cards, sections
-from core.report.downloads import DOWNLOADS
+from core.report.downloads import PDF, downloads
 from pages.widgets.batch import choose_batch, wait_for_analysis
 from pages.widgets.exhibits import show_exhibits
 from pages.widgets.results import show_counts, show_fractions
@@ -19,13 +19,13 @@ stored = batch_results(current_store(), batch.id)
 results = stored.results
 
 with st.container(horizontal=True):
-    for download in DOWNLOADS:
+    for download in downloads(results):
         st.download_button(
             download.title,
             partial(download.make, results),
             download.file_for(batch.name),
             download.media_type,
-            type="primary" if download is DOWNLOADS[0] else "secondary",
+            type="primary" if download is PDF else "secondary",
             on_click="ignore",
         )
 show_fractions(stored)

@@ -102,12 +102,14 @@ def follow_training(assay: Assay) -> None:
 
 assay = choose_assay()
 latest = latest_training(store, assay.name)
-if latest and latest.under_way:
-    follow_training(assay)
-else:
-    if latest and latest.state == "failed":
-        st.error(plain(latest.message))
-    elif latest and latest.state == "cancelled":
-        st.caption("The last training was cancelled; no model was made.")
-    order_training(assay)
+# One block, so that what follows keeps its place, and so its state, whatever is shown here.
+with st.container():
+    if latest and latest.under_way:
+        follow_training(assay)
+    else:
+        if latest and latest.state == "failed":
+            st.error(plain(latest.message))
+        elif latest and latest.state == "cancelled":
+            st.caption("The last training was cancelled; no model was made.")
+        order_training(assay)
 show_versions(assay)

@@ -1,21 +1,35 @@
 """A batch's results, by sample and by object. Screens, tables and the PDF all read these."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from core.analysis.comparison import Comparison, compare_groups
+from core.analysis.draws import SpotCheck
 from core.analysis.observation import length_power
 from core.analysis.pipeline import EXCLUSIONS, INCLUDED, ImageResult, Setup
-from core.analysis.samples import NO_CLASS, Counted, Fraction, estimate_fraction
+from core.analysis.protocol import FRACTION, MEDIAN, SHARE, Protocol
+from core.analysis.sample_result import (
+    AnalysedImage,
+    SampleResult,
+    in_um,
+    joined,
+    parts,
+    predicted_classes,
+)
+from core.analysis.sample_table import SampleTable
+from core.analysis.samples import NO_CLASS
 from core.analysis.sources import Duplicate, Refusal, natural_order
+from core.analysis.verdict import Verdict, judge
 from core.assays.recipe import Findings, Specimen
 from core.imaging.display import square_around, within
 from core.measure.regions import measure_regions
-from core.records import Array, Image, ObjectClass
+from core.records import Array, ObjectClass
 
 UNCLASSIFIED = "unclassified"
 FIRST_MEASURES = ("x", "y", "area_px", "length_px", "width_px")
@@ -24,28 +38,13 @@ SPECIMEN_CONTEXT = 2
 STRAY = re.compile(r"\.(txt|md|log|csv|tsv|xlsx?|docx?|pdf|xml|json|ini|html?)$", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
-class AnalysedImage:
-    sample: str
-    name: str
-    result: ImageResult
-    read: Callable[[], Image]
-    labels: Mapping[int, str] = field(default_factory=dict)  #: class name by object id
-
-
 @dataclass(frozen=True)
-class SampleResult:
-    """`class_counts` go by a person's label where there is one, else by the prediction."""
+class Heading:
+    """Who answers for a report. Each part may be empty."""
 
-    name: str
-    images: int
-    counted: int
-    excluded: int
-    labelled: int
-    fraction: Fraction
-    class_counts: tuple[int, ...]
-    note: str
-    covered: float | None  #: the share of the fields that objects cover, counted or not
+    lab: str = ""
+    operator: str = ""
+    status: str = ""  #: a draft, a release or an amendment, in words
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +61,11 @@ class Results:
     classifier_name: str = ""
     segmenter_name: str = ""
     truth: Mapping[str, float] = field(default_factory=dict)  #: of an example's samples
+    spot_check: SpotCheck | None = None
+    protocol: Protocol | None = None
+    table: SampleTable = field(default_factory=SampleTable)
+    compare: tuple[str, ...] = ()  #: figures, besides the usual ones and the protocol's
+    heading: Heading = Heading()
 
     @cached_property
     def samples(self) -> list[SampleResult]:
@@ -71,7 +75,82 @@ class Results:
         }
         for image in self.images:
             members.setdefault(image.sample, []).append(image)
-        return [self._sample(name, members[name]) for name in sorted(members, key=natural_order)]
+        counts = {
+            "Files not analysed": Counter(refusal.sample for refusal in self.refusals),
+            "Duplicate files, counted once": Counter(copy.sample for copy in self.duplicates),
+        }
+        return [
+            SampleResult(
+                *(name, members[name], self.classes, self.setup.classifier, self.spot_check),
+                tuple(f"{words}: {n[name]}." for words, n in counts.items() if n[name]),
+                expects_classes=not self.counts_only,
+            )
+            for name in sorted(members, key=natural_order)
+        ]
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        """By sample."""
+        named = {sample.name: sample for sample in self.samples}
+        return {
+            name: judge(
+                sample,
+                self.protocol,
+                [named[s] for s in self.table.slides(name) if s != name and s in named],
+            )
+            for name, sample in named.items()
+        }
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """Of the abnormal fraction, the median area and any figures asked for."""
+        if len(self.table.groups) < 2:
+            return []
+        named = {sample.name: sample for sample in self.samples}
+        calibrated = all(image.result.um_per_px for image in self.images)
+        usual = [FRACTION] * bool(self.classes) + [f"{MEDIAN}area_{'um2' if calibrated else 'px'}"]
+        figures = dict.fromkeys(
+            [*usual, *self.compare, *(self.protocol.compare if self.protocol else ())]
+        )
+        return [row for figure in figures for row in compare_groups(named, self.table, figure)]
+
+    @property
+    def counts_only(self) -> bool:
+        """Whether objects are just counted and measured, with no classes to make a fraction of."""
+        return self.setup.assay.name == "general" and not self.classes
+
+    @property
+    def figures(self) -> list[str]:
+        """Every figure that limits and comparisons can be about."""
+        columns = dict.fromkeys(
+            name for layout in {i.result.columns for i in self.images} for name in layout[2:]
+        )
+        names = [
+            one
+            for name in columns
+            for one in ([in_um(name), name] if length_power(name) else [name])
+        ]
+        return [
+            FRACTION,
+            *(SHARE + name for name in parts(self.classes)),
+            *(MEDIAN + name for name in names),
+        ]
+
+    def note(self, sample: SampleResult) -> str:
+        return f"{self.verdicts[sample.name].reason} {sample.note}".strip()
+
+    def only(self, sample: str) -> "Results":
+        """One sample, with its repeat slides."""
+        kept = self.table.slides(sample)
+        placings = {name: one for name, one in self.table.samples.items() if name in kept}
+        return replace(
+            self,
+            title=f"{self.title}: {sample}",
+            images=[image for image in self.images if image.sample in kept],
+            refusals=[refusal for refusal in self.refusals if refusal.sample in kept],
+            duplicates=[copy for copy in self.duplicates if copy.sample in kept],
+            table=SampleTable(placings),
+        )
 
     @cached_property
     def objects(self) -> pd.DataFrame:
@@ -80,29 +159,29 @@ class Results:
         sizes = [len(result.ids) for result in results]
         names = np.array([kind.name for kind in self.classes] + [""], object)
         known = len(self.setup.classifier.card.classes) if self.setup.classifier else 0
-        probabilities = _joined([result.probabilities for result in results], known)
-        exclusions = _joined([result.exclusions for result in results]).astype(int)
+        probabilities = joined([result.probabilities for result in results], known)
+        exclusions = joined([result.exclusions for result in results]).astype(int)
         measures = _measures(results)
         um_per_px = np.repeat([result.um_per_px or np.nan for result in results], sizes)
         table = {
             "sample": np.repeat(np.array([image.sample for image in images], object), sizes),
             "image": np.repeat(np.array([image.name for image in images], object), sizes),
-            "object": _joined([result.ids for result in results]).astype(int),
+            "object": joined([result.ids for result in results]).astype(int),
             "x": measures.pop("x"),
             "y": measures.pop("y"),
             "included": exclusions == INCLUDED,
             "exclusion": np.array(EXCLUSIONS, object)[exclusions],
             "class": names[predicted_classes(probabilities)],
             "probability": probabilities.max(axis=1) if known else np.nan,
-            "label": names[_joined([self.label_numbers(image) for image in images]).astype(int)],
+            "label": names[joined([self.label_numbers(image) for image in images]).astype(int)],
         }
         pairs = list(measures.items())
         for group in (pairs[:3], pairs[3:]):
             table |= dict(group)
             for name, values in group:
                 if power := length_power(name):
-                    unit = "um2" if power == 2 else "um"
-                    table[name.removesuffix("px") + unit] = values * um_per_px**power
+                    table[in_um(name)] = values * um_per_px**power
+        table["trained"] = joined([image.marks(image.trained) for image in images]).astype(bool)
         table |= {f"p_{names[k]}": probabilities[:, k] for k in range(known)}
         return pd.DataFrame(table, copy=False)
 
@@ -123,26 +202,21 @@ class Results:
 
     def locate(self, row: int) -> tuple[AnalysedImage, int]:
         """The image of a row of `objects`, and the object's position in its result."""
-        number = int(np.searchsorted(self._starts, row, side="right")) - 1
-        return self.images[number], row - int(self._starts[number])
+        number = int(np.searchsorted(self.starts, row, side="right")) - 1
+        return self.images[number], row - int(self.starts[number])
 
     def label_numbers(self, image: AnalysedImage) -> Array:
-        """For each object of an image, its label's position in `classes`, or NO_CLASS."""
-        numbers = np.full(len(image.result.ids), NO_CLASS)
-        if image.labels:
-            position = {kind.name: number for number, kind in enumerate(self.classes)}
-            rows = np.searchsorted(image.result.ids, list(image.labels))
-            numbers[rows] = [position[name] for name in image.labels.values()]
-        return numbers
+        return image.label_numbers(self.classes)
 
     def class_numbers(self, image: AnalysedImage) -> Array:
-        """Like `label_numbers`, with the prediction where there is no label."""
+        """Each object's position in `classes`: by its label, or else by the prediction."""
         labelled = self.label_numbers(image)
         predicted = predicted_classes(image.result.probabilities)
         return np.where(labelled == NO_CLASS, predicted, labelled)
 
     @cached_property
-    def _starts(self) -> Array:
+    def starts(self) -> Array:
+        """The row of `objects` at which each image begins."""
         return np.cumsum([0] + [len(image.result.ids) for image in self.images])
 
     def _specimen(self, row: int) -> Specimen:
@@ -155,56 +229,6 @@ class Results:
         )
         cut_out = replace(image, pixels=np.ascontiguousarray(image.pixels[top:bottom, left:right]))
         return Specimen(cut_out, measure_regions(result.mask.labels(box) == result.ids[index]))
-
-    def _sample(self, name: str, images: list[AnalysedImage]) -> SampleResult:
-        results = [image.result for image in images]
-        included = _joined([result.exclusions for result in results]) == INCLUDED
-        probabilities = _joined([result.probabilities for result in results], 0)[included]
-        objects = Counted(
-            predicted=predicted_classes(probabilities),
-            labelled=_joined([self.label_numbers(image) for image in images])[included],
-            probabilities=probabilities,
-            conditions=_joined([result.conditions for result in results])[included],
-            fields=np.repeat(np.arange(len(results)), [len(r.ids) for r in results])[included],
-            generated=all(result.generated for result in results),
-        )
-        fraction = estimate_fraction(objects, self.classes, self.setup.classifier)
-        labelled = objects.labelled != NO_CLASS
-        shown = np.where(labelled, objects.labelled, objects.predicted).astype(int)
-        notes = [fraction.note]
-        if refused := sum(refusal.sample == name for refusal in self.refusals):
-            notes.append(f"Files not analysed: {refused}.")
-        if copies := sum(duplicate.sample == name for duplicate in self.duplicates):
-            notes.append(f"Duplicate files, counted once: {copies}.")
-        read = dict.fromkeys(note for result in results for note in result.notes)
-        notes += [f"Read as {note}." for note in read]
-        if any(result.generated for result in results):
-            notes.append("Generated images.")
-        area = sum(result.field_px for result in results)
-        return SampleResult(
-            name=name,
-            images=len(images),
-            counted=int(included.sum()),
-            excluded=int((~included).sum()),
-            labelled=int(labelled.sum()),
-            fraction=fraction,
-            class_counts=tuple(
-                np.bincount(shown + 1, minlength=len(self.classes) + 1)[1:].tolist()
-            ),
-            note=" ".join(filter(None, notes)),
-            covered=sum(result.covered_px for result in results) / area if area else None,
-        )
-
-
-def predicted_classes(probabilities: Array) -> Array:
-    """Each object's likeliest class, or NO_CLASS if it could not be classified."""
-    if not probabilities.size:
-        return np.full(len(probabilities), NO_CLASS)
-    return np.where(np.isnan(probabilities[:, 0]), NO_CLASS, probabilities.argmax(axis=1))
-
-
-def _joined(parts: list[Array], *columns: int) -> Array:
-    return np.concatenate(parts) if parts else np.empty((0, *columns))
 
 
 def _measures(results: Sequence[ImageResult]) -> dict[str, Array]:

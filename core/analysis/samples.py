@@ -1,22 +1,26 @@
-"""A sample's abnormal fraction, on the best basis that its objects and labels allow."""
+"""A sample's shares, on the best basis that its objects and labels allow."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from core.analysis.model import Model
-from core.estimate.drift import find_drift
-from core.estimate.intervals import Interval, design_effect, wilson
-from core.estimate.mixture import fit_mixture, share_interval
+from core.estimate.drift import Shift, find_drift
+from core.estimate.intervals import Interval, counted_interval
+from core.estimate.mixture import fit_mixture, share_interval, surprising
+from core.estimate.spot_check import Scored, spot_check_interval
 from core.records import Array, ObjectClass
 
-Basis = Literal["count", "model", "none"]
+Basis = Literal["count", "spot check", "model", "none"]
 #: The class number of an object that has no label, or no prediction.
 NO_CLASS = -1
+#: A smaller spot check is valid too, but says less than a model that fits the sample.
+LEAST_PREFERRED_DRAW = 10
 
-TEACH = "Label some objects from this lab's images and train a classifier on them."
+SPOT_CHECK = "Do a spot check to get a fraction."
+Share = Callable[[Array], Interval | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,80 +33,140 @@ class Counted:
     conditions: Array
     fields: Array  #: each object's image, numbered from 0
     generated: bool
+    drawn: Array  #: marks those of a finished spot check
+    known: Array  #: marks those that had a label before it
+    trained: Array  #: marks those that the model learnt from
 
 
 @dataclass(frozen=True)
 class Fraction:
-    """The abnormal share. `raw` goes by predicted class; `note` says why there is no estimate."""
+    """A share among the objects that are not ignored. `raw` goes by predicted class."""
 
     raw: float | None
     interval: Interval | None
     basis: Basis
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator:
+    """One sample's basis, from which the share of any classes follows.
+
+    `note` says why there is no estimate, and `drift` how the sample differs from the model's data.
+    """
+
+    basis: Basis
+    share: Share
+    predicted: Array  #: the number of objects in each class that is not ignored
     note: str = ""
+    drift: tuple[Shift, ...] = ()
+
+    def fraction(self, part: Array) -> Fraction:
+        """The share of the classes marked in `part`."""
+        total = self.predicted.sum()
+        interval = self.share(part)
+        raw = float(self.predicted @ part / total) if total else None
+        return Fraction(raw, interval, self.basis if interval else "none")
 
 
 class _NoEstimate(Exception):
     """Its message says why not, and what to do."""
 
+    def __init__(self, note: str, drift: Sequence[Shift] = ()) -> None:
+        self.note, self.drift = note, tuple(drift)
 
-def estimate_fraction(
-    objects: Counted, classes: Sequence[ObjectClass], model: Model | None
-) -> Fraction:
-    if not len(objects.predicted):
-        return Fraction(None, None, "none", "No objects were counted.")
-    roles = np.array([kind.role for kind in classes] + [""])  # the last is NO_CLASS's
-    if classes and "abnormal" not in roles:
-        note = "No class has the role abnormal. Name the expected classes to get a fraction."
-        return Fraction(None, None, "none", note)
-    called = roles[objects.predicted]
-    judged = np.isin(called, ("normal", "abnormal"))
-    raw = float(np.mean(called[judged] == "abnormal")) if judged.any() else None
+
+def estimator(objects: Counted, classes: Sequence[ObjectClass], model: Model | None) -> Estimator:
+    roles = np.array([kind.role for kind in classes], str)
+    whole = roles != "ignore"
+    predicted = np.bincount(objects.predicted + 1, minlength=len(classes) + 1)[1:] * whole
     try:
+        if not len(objects.predicted):
+            raise _NoEstimate("No objects were counted.")
         if (objects.labelled != NO_CLASS).all():
-            return Fraction(raw, _by_count(roles[objects.labelled], objects.fields), "count")
-        return Fraction(raw, _by_model(objects, roles[:-1], model), "model")
+            return Estimator("count", _by_count(objects, whole), predicted)
+        drawn = whole[objects.labelled[objects.drawn]].sum()
+        try:
+            if drawn < LEAST_PREFERRED_DRAW:
+                return Estimator("model", _by_model(objects, roles, model), predicted)
+        except _NoEstimate:
+            if not drawn:
+                raise
+        return Estimator("spot check", _by_spot_check(objects, whole), predicted)
     except _NoEstimate as reason:
-        return Fraction(raw, None, "none", str(reason))
+        return Estimator("none", lambda part: None, predicted, reason.note, reason.drift)
 
 
-def _by_count(roles: Array, fields: Array) -> Interval:
-    judged = roles != "ignore"
+def _by_count(objects: Counted, whole: Array) -> Share:
+    judged = whole[objects.labelled]
     if not judged.any():
         raise _NoEstimate("Every object is of an ignored class.")
-    abnormal = (roles[judged] == "abnormal").astype(float)
-    return wilson(float(abnormal.mean()), len(abnormal) / design_effect(abnormal, fields[judged]))
+    return lambda part: counted_interval(part[objects.labelled[judged]], objects.fields[judged])
 
 
-def _by_model(objects: Counted, roles: Array, model: Model | None) -> Interval:
+def _by_spot_check(objects: Counted, whole: Array) -> Share:
+    probabilities = np.nan_to_num(objects.probabilities)
+    # A model that has learnt the drawn objects would look better on them than on the rest.
+    if objects.trained[objects.drawn].any():
+        probabilities = probabilities[:, :0]
+    scored = probabilities.shape[1]
+    debris = probabilities @ ~whole[:scored]
+    judged = Scored(1 - debris, whole[objects.labelled])
+
+    def share(part: Array) -> Interval | None:
+        probability = probabilities @ part[:scored] / np.maximum(1 - debris, 1e-12)
+        asked = Scored(probability, part[objects.labelled])
+        return spot_check_interval(asked, judged, objects.drawn, objects.known, objects.fields)
+
+    return share
+
+
+def _by_model(objects: Counted, roles: Array, model: Model | None) -> Share:
     if model is None:
-        raise _NoEstimate(f"There is no classifier yet. {TEACH}")
+        raise _NoEstimate(f"There is no classifier yet. {SPOT_CHECK}")
     if (objects.predicted == NO_CLASS).any():
         raise _NoEstimate("Grey images cannot be classified by colour; sizes are given.")
     if model.card.generated and not objects.generated:
-        raise _NoEstimate(f"The classifier knows only generated images. {TEACH}")
+        raise _NoEstimate(f"The classifier knows only generated images. {SPOT_CHECK}")
     if model.card.useless:
-        raise _NoEstimate("The classifier does no better than guessing. Train a better one.")
+        raise _NoEstimate(f"The classifier does no better than guessing. {SPOT_CHECK}")
     if (reference := model.reference) is None:
-        raise _NoEstimate(f"The classifier's error rates are unknown. {TEACH}")
+        raise _NoEstimate(f"The classifier's error rates are unknown. {SPOT_CHECK}")
 
     known = len(model.card.classes)
-    # A label rules out every other class. One that the model lacks leaves those of its role.
-    allowed = np.vstack([np.eye(known), roles[known:, None] == roles[:known], np.ones(known)])
-    if unknown := {roles[n] for n in set(objects.labelled) - {NO_CLASS}} - set(roles[:known]):
+    others = np.unique(objects.labelled[objects.labelled >= known])
+    if unknown := set(roles[others]) - set(roles[:known]):
         raise _NoEstimate(
             f"Some labels have the role {unknown.pop()}, which none of the classifier's classes "
-            "has. Train a classifier with these labels."
+            f"has. Train a classifier with these labels. {SPOT_CHECK}"
         )
-    likelihoods = reference.likelihoods(objects.probabilities) * allowed[objects.labelled]
+    # A label rules out every other class. One that the model lacks leaves those of its role.
+    allowed = np.vstack([np.eye(known), roles[known:, None] == roles[:known], np.ones(known)])
+    unaided = reference.likelihoods(objects.probabilities)
+    likelihoods = unaided * allowed[objects.labelled]
     shares = fit_mixture(likelihoods)
     if drift := find_drift(objects.conditions, objects.probabilities, shares, reference):
+        words = list(dict.fromkeys(shift.words for shift in drift))[:3]
+        listed = ", ".join(words[:-1]) + " and " * (len(words) > 1) + words[-1]
         raise _NoEstimate(
-            f"These objects do not resemble the classifier's training data: they are "
-            f"{' and '.join(drift[:3])}. {TEACH}"
+            f"These objects do not resemble the classifier's training data: they are {listed}. "
+            f"{SPOT_CHECK} Its labels also teach the next classifier.",
+            drift,
         )
-    part, whole = roles[:known] == "abnormal", roles[:known] != "ignore"
-    if not part.any() or (part == whole).all():
-        raise _NoEstimate("The classifier needs both a normal and an abnormal class.")
+    whole = roles[:known] != "ignore"
     if (shares @ whole) * len(likelihoods) < 0.5:
-        raise _NoEstimate("Every object seems to be of an ignored class.")
-    return share_interval(likelihoods, shares, part, whole, objects.fields, reference)
+        raise _NoEstimate(f"Every object seems to be of an ignored class. {SPOT_CHECK}")
+    # Corrections were picked for being errors, so the rest holds fewer errors than the fit expects.
+    # The scores alone are then still valid, and the interval takes in theirs.
+    fits = [(likelihoods, shares)]
+    if surprising(unaided, allowed[objects.labelled], shares):
+        fits.append((unaided, fit_mixture(unaided)))
+
+    def share(part: Array) -> Interval | None:
+        by_role = (part == (roles == "abnormal")).all()
+        part = part[:known]
+        if not part.any() or (part == whole).all() or (len(others) and not by_role):
+            return None
+        found = [share_interval(*fit, part, whole, objects.fields, reference) for fit in fits]
+        return Interval(found[0].estimate, min(i.low for i in found), max(i.high for i in found))
+
+    return share

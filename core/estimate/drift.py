@@ -19,6 +19,15 @@ class Check:
     higher: str
 
 
+@dataclass(frozen=True)
+class Shift:
+    """A condition that is past its limit, which `excess` is a multiple of."""
+
+    condition: str
+    words: str
+    excess: float
+
+
 CHECKS = {
     "size": Check(0.5, 0.10, "smaller", "larger"),
     "blur": Check(1.0, 0.12, "sharper", "more blurred"),
@@ -29,31 +38,36 @@ CHECKS = {
     # The fit of the mixture: scores that no mix of the known classes would give.
     "certainty": Check(0.5, 0.10, "harder to classify", "classified with undue certainty"),
 }
+NAMES = (*CONDITIONS, "certainty")
 #: A small sample's mean wanders by chance; this many standard errors are allowed for that.
 CHANCE = 3.0
 
 
 def find_drift(
     conditions: Array, probabilities: Array, shares: Array, reference: Reference
-) -> list[str]:
+) -> list[Shift]:
     """How the objects differ from the training data, the largest difference first; or nothing.
 
     What counts is the size of a shift after allowing for the class `shares`. A significance
     test would refuse every large sample over a harmless change.
     """
-    checks = [CHECKS[name] for name in (*CONDITIONS, "certainty")]
-    known = np.column_stack([reference.conditions, reference.probabilities.max(axis=1)])
+    checks = [CHECKS[name] for name in NAMES]
+    known = watched(reference.conditions, reference.probabilities)
     means = reference.class_means(known)
     deviation = np.sqrt(shares @ reference.class_means((known - means[reference.truth]) ** 2))
     deviation = np.maximum(deviation, [check.least_deviation for check in checks])
-    observed = np.column_stack([conditions, probabilities.max(axis=1)]).mean(axis=0)
+    observed = watched(conditions, probabilities).mean(axis=0)
     shifts = (observed - shares @ means) / deviation
 
     chance = CHANCE**2 * (1 / len(conditions) + np.sum(shares**2 / (reference.counts + 1)))
     excess = np.abs(shifts) / np.sqrt(np.square([check.limit for check in checks]) + chance)
-    words = [
-        checks[i].higher if shifts[i] > 0 else checks[i].lower
+    return [
+        Shift(NAMES[i], checks[i].higher if shifts[i] > 0 else checks[i].lower, float(excess[i]))
         for i in np.argsort(-excess)
         if excess[i] > 1
     ]
-    return list(dict.fromkeys(words))
+
+
+def watched(conditions: Array, probabilities: Array) -> Array:
+    """(objects, NAMES): what the drift test looks at."""
+    return np.column_stack([conditions, probabilities.max(axis=1)])

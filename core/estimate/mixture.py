@@ -7,7 +7,7 @@ looks as it did in training; `core.estimate.drift` guards that.
 
 import numpy as np
 
-from core.estimate.intervals import Z_95, Interval, design_effect, wilson
+from core.estimate.intervals import Z_95, Interval, between_fields, wilson
 from core.estimate.reference import Reference
 from core.records import Array
 
@@ -30,6 +30,15 @@ def fit_mixture(likelihoods: Array) -> Array:
         if np.abs(shares - previous).max() < TOLERANCE:
             break
     return shares
+
+
+def surprising(likelihoods: Array, allowed: Array, shares: Array) -> bool:
+    """Whether labels, which leave the classes `allowed`, overrule the scores more than expected."""
+    labelled = np.flatnonzero(~allowed.all(axis=1))
+    called = likelihoods[labelled].argmax(axis=1)
+    right = likelihoods[labelled, called] * shares[called] / (likelihoods[labelled] @ shares)
+    shortfall = right.sum() - allowed[labelled, called].sum()
+    return bool(shortfall > Z_95 * np.sqrt(right @ (1 - right)))
 
 
 def share_interval(
@@ -56,12 +65,12 @@ def share_interval(
     ratios = likelihoods / (likelihoods @ inner)[:, None]
     information = ratios.T @ ratios + np.diag(1 / inner)
     direction = np.linalg.solve(information, gradient)
-    clustering = design_effect(ratios @ direction, fields)
+    clustering = 1 + between_fields(ratios @ direction, fields)
     noise = max(0.0, gradient @ direction - fraction * (1 - fraction) / counted) * clustering
 
     # Labelled objects owe nothing to the classifier, nor to its errors.
     scored = np.mean((likelihoods > 0).all(axis=1))
-    known = reference.likelihoods(reference.probabilities)
+    known = reference.own_likelihoods
     influence = (known / (known @ inner)[:, None]) @ direction * count
     doubt, spread = _error_variances(influence, inner, reference)
     extra = Z_95**2 * (noise + scored**2 * (doubt + spread))

@@ -44,6 +44,10 @@ class Reference:
         return np.exp(log_softmax(logits, axis=1)) / (self.counts + 0.5)
 
     @cached_property
+    def own_likelihoods(self) -> Array:
+        return self.likelihoods(self.probabilities)
+
+    @cached_property
     def _calibration(self) -> Array:
         """Bias-corrected temperature scaling (Alexandari, Kundaje and Shrikumar, 2020)."""
         logs = np.log(self.probabilities + LEAST_PROBABILITY)

@@ -12,7 +12,8 @@ from reportlab.platypus import Flowable, KeepTogether, SimpleDocTemplate
 from core import __version__
 from core.analysis.pictures import outline_legend
 from core.analysis.results import Results
-from core.report import cards, sections
+from core.assays.exhibits import Exhibit
+from core.report import cards, judgements, sections
 from core.report.charts import Legend
 from core.report.layout import (
     BODY,
@@ -61,11 +62,14 @@ def report_pdf(results: Results) -> bytes:
         draw_text(canvas, A4[0] - MARGIN - 18, FOOTER_Y, f"Page {document.page} of ", size, 1)
         canvas.doForm("pages")
 
-    counted = sum(sample.counted for sample in results.samples)
+    heading, counted = results.heading, sum(sample.counted for sample in results.samples)
     facts = f"Samples: {len(results.samples):,} · Images: {len(results.images):,}"
     flow = [
+        *([text(heading.lab, HEADING)] if heading.lab else []),
         text(results.title, TITLE),
         text(f"{assay.title} · {facts} · Counted: {counted:,} · {made}"),
+        *([text(f"Operator: {heading.operator}")] if heading.operator else []),
+        *([text(heading.status, HEADING)] if heading.status else []),
         *_results(results),
         *_objects(results),
         *_classifier(results),
@@ -82,19 +86,20 @@ def report_pdf(results: Results) -> bytes:
 
 
 def _results(results: Results) -> list[Flowable]:
-    makers = (
-        *(
-            sections.fractions_table,
-            sections.notes_table,
-            sections.files_table,
-            sections.left_out_table,
-        ),
-        *(sections.shares_chart, sections.counts_table, sections.sizes_table),
-    )
-    flow = blocks([make(results) for make in makers], results.colours)
-    if any(image.result.generated for image in results.images):
-        flow.insert(0, text("Generated images: this report describes no real specimen.", HEADING))
-    return flow
+    def shown(*exhibits: Exhibit | None) -> list[Flowable]:
+        return blocks(exhibits, results.colours)
+
+    generated = any(image.result.generated for image in results.images)
+    remarks = judgements.protocol_text(results), judgements.spot_check_text(results)
+    return [
+        *[text("Generated images: this report describes no real specimen.", HEADING)] * generated,
+        *shown(sections.main_table(results)),
+        *(text(remark) for remark in remarks if remark),
+        *shown(sections.notes_table(results), sections.files_table(results)),
+        *shown(sections.left_out_table(results), sections.shares_chart(results)),
+        *shown(*judgements.exhibits(results), *judgements.drift_charts(results, results.samples)),
+        *shown(sections.counts_table(results), sections.sizes_table(results)),
+    ]
 
 
 def _objects(results: Results) -> list[Flowable]:

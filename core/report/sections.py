@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from core.analysis.pictures import crop_side, object_crop, outline_colours, outlined
-from core.analysis.results import AnalysedImage, Results, SampleResult
+from core.analysis.results import Results
+from core.analysis.sample_result import AnalysedImage, SampleResult
 from core.assays.exhibits import Picture, Pictures, Shares, Table
 from core.estimate.intervals import Interval
 from core.records import Image
@@ -13,6 +14,7 @@ from core.records import Image
 UNKNOWN = "–"
 BASES = {
     "count": "a person labelled every object",
+    "spot check": "objects drawn at random and labelled blind, helped by the classifier's scores",
     "model": "the classifier's answers, corrected for its known errors",
     "none": "no estimate can be trusted; see the notes",
 }
@@ -28,6 +30,36 @@ def limits(interval: Interval | None) -> str:
     return f"{interval.low:.1%} to {interval.high:.1%}" if interval else UNKNOWN
 
 
+def main_table(results: Results) -> Table:
+    return coverage_table(results) if results.counts_only else fractions_table(results)
+
+
+def coverage_table(results: Results) -> Table:
+    def row(sample: SampleResult) -> tuple[str, ...]:
+        counts = (f"{count:,}" for count in (sample.counted, sample.excluded, sample.images))
+        verdict = [results.verdicts[sample.name].outcome or UNKNOWN] * _judging(results)
+        return sample.name, *counts, percent(sample.covered), *verdict
+
+    return Table(
+        "Counts and covered area",
+        (
+            "Sample",
+            "Counted",
+            "Excluded",
+            "Images",
+            "Covered area",
+            *["Verdict"] * _judging(results),
+        ),
+        tuple(map(row, results.samples)),
+        "Excluded objects are cut by the edge, unmeasurable or left out. The covered area "
+        "includes those at the edge.",
+    )
+
+
+def _judging(results: Results) -> bool:
+    return bool(results.protocol and results.protocol.limits)
+
+
 def fractions_table(results: Results) -> Table:
     def row(sample: SampleResult) -> tuple[str, ...]:
         fraction, interval = sample.fraction, sample.fraction.interval
@@ -37,13 +69,21 @@ def fractions_table(results: Results) -> Table:
             limits(interval),
             *([percent(results.truth.get(sample.name))] if results.truth else []),
             fraction.basis,
+            *[results.verdicts[sample.name].outcome or UNKNOWN] * _judging(results),
             percent(fraction.raw),
             *(f"{count:,}" for count in (sample.counted, sample.excluded, sample.images)),
         )
 
     header = (
         *("Sample", "Abnormal", "95% interval", *(["Known truth"] if results.truth else [])),
-        *("Basis", "Uncorrected", "Counted", "Excluded", "Images"),
+        *(
+            "Basis",
+            *["Verdict"] * _judging(results),
+            "Uncorrected",
+            "Counted",
+            "Excluded",
+            "Images",
+        ),
     )
     used = {sample.fraction.basis for sample in results.samples}
     bases = " ".join(f"Basis “{name}”: {words}." for name, words in BASES.items() if name in used)
@@ -72,8 +112,8 @@ def notes_table(results: Results) -> Table | None:
     """Each note once, with the samples that it is about."""
     samples: dict[str, list[str]] = {}
     for sample in results.samples:
-        if sample.note:
-            samples.setdefault(sample.note, []).append(sample.name)
+        if note := results.note(sample):
+            samples.setdefault(note, []).append(sample.name)
     rows = tuple(
         ("All" if 1 < len(names) == len(results.samples) else "; ".join(names), note)
         for note, names in samples.items()
@@ -196,11 +236,15 @@ def methods_paragraph(results: Results, version: str) -> str:
             f"({results.segmenter_name}; method {taught.segmenter.method}). {taught.card.verdict}"
         )
     if setup.channel:
-        sentences.append(f"Only channel “{setup.channel}” was used.")
+        sentences.append(f"Objects were outlined in channel “{setup.channel}”.")
+    if channel := setup.class_channel or setup.channel:
+        sentences.append(f"They were measured and classified in channel “{channel}”.")
     if sizes := sorted({i.result.um_per_px for i in results.images if i.result.um_per_px}):
         span = " to ".join(dict.fromkeys(f"{size:.4g}" for size in (sizes[0], sizes[-1])))
-        source = "given by the user" if setup.um_per_px else "stated in the files"
-        sentences.append(f"The pixel size, as {source}, was {span} µm.")
+        sources = sorted({i.result.pixel_size_source for i in results.images} - {""})
+        sentences.append(
+            f"The pixel size was {span} µm (source: {', '.join(sources) or 'the files'})."
+        )
     if model := setup.classifier:
         sentences.append(
             f"Objects were classified by the model with fingerprint {model.fingerprint}."
@@ -213,9 +257,21 @@ def methods_paragraph(results: Results, version: str) -> str:
             "training data; the 95% interval includes counting error, the uncertainty of the "
             "error rates and their spread between samples."
         )
+    if "spot check" in bases:
+        sentences.append(
+            "On the basis “spot check”, objects drawn at random were labelled without sight of the "
+            "classifier's answer. The labels were regressed on its scores, and the estimate is the "
+            "mean fitted value of all objects plus the labels' mean residual. The interval is "
+            "Wilson's at the effective size that the residuals imply."
+        )
     if "count" in bases:
         sentences.append(
             "On the basis “count”, a person labelled every object, and the interval is Wilson's, "
             "widened for likeness within fields."
+        )
+    if results.comparisons:
+        sentences.append(
+            "Groups were compared with the control on their samples' estimates, by the paired t "
+            "test where replicates match and otherwise by Welch's, with Holm's adjustment."
         )
     return " ".join(sentences)

@@ -1,6 +1,7 @@
-"""`samples.csv` and `objects.csv`."""
+"""The tables of a report, and any table as CSV."""
 
 import codecs
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,9 @@ import pyarrow as pa
 from pyarrow import compute, csv
 
 from core.analysis.results import Results
+from core.analysis.sample_result import parts
+from core.analysis.sample_table import Placing
+from core.estimate.intervals import Interval
 
 DECIMALS = 6
 #: Arrow writes numbers from this size up with an exponent, unless their type is decimal.
@@ -22,28 +26,50 @@ SAMPLE_COLUMNS = (
 
 def samples_table(results: Results) -> pd.DataFrame:
     """One row per sample: the content of `samples.csv`."""
-    rows = []
-    for sample in results.samples:
-        fraction, interval = sample.fraction, sample.fraction.interval
-        limits = (interval.estimate, interval.low, interval.high) if interval else (None,) * 3
-        counts = sample.name, sample.images, sample.counted, sample.excluded
-        rows.append(
-            (*counts, fraction.raw, *limits, fraction.basis, "", sample.note, *sample.class_counts)
+    later = ["group", "replicate", "repeat_of", "labelled", "spot_check", "covered_fraction"]
+    shares = [
+        f"share_{name}{end}" for name in parts(results.classes) for end in ("", "_low", "_high")
+    ]
+    taken = {*SAMPLE_COLUMNS, *later, *shares}
+    classes = [kind.name + " (class)" * (kind.name in taken) for kind in results.classes]
+    rows = [
+        (
+            *(sample.name, sample.images, sample.counted, sample.excluded),
+            *_numbers(sample.fraction.raw, *_ends(sample.fraction.interval)),
+            *(sample.fraction.basis, results.verdicts[sample.name].outcome, results.note(sample)),
+            *sample.class_counts,
+            *astuple(results.table.samples.get(sample.name, Placing())),
+            *(sample.labelled, int(sample.objects.drawn.sum()), *_numbers(sample.covered)),
+            *_numbers(*(end for share in sample.shares.values() for end in _ends(share.interval))),
         )
-    names = [kind.name + " (class)" * (kind.name in SAMPLE_COLUMNS) for kind in results.classes]
-    table = pd.DataFrame(rows, columns=[*SAMPLE_COLUMNS, *names])
-    return table.astype(dict.fromkeys(SAMPLE_COLUMNS[4:8], float))
+        for sample in results.samples
+    ]
+    return pd.DataFrame(rows, columns=[*SAMPLE_COLUMNS, *classes, *later, *shares])
 
 
-def samples_csv(results: Results) -> bytes:
-    return _csv(samples_table(results))
+def comparisons_table(results: Results) -> pd.DataFrame:
+    """One row per figure and group: the content of `comparisons.csv`."""
+    rows = [
+        (
+            *(row.figure, row.group, results.table.groups[0], row.samples),
+            *_numbers(row.mean, *(astuple(row.difference) if row.difference else [None] * 4)),
+            *(row.test, row.note),
+        )
+        for row in results.comparisons
+    ]
+    columns = "figure group control samples mean difference ci_low ci_high p test note"
+    return pd.DataFrame(rows, columns=columns.split())
 
 
-def objects_csv(results: Results) -> bytes:
-    return _csv(results.objects)
+def _ends(interval: Interval | None) -> tuple[float | None, ...]:
+    return (interval.estimate, interval.low, interval.high) if interval else (None,) * 3
 
 
-def _csv(table: pd.DataFrame) -> bytes:
+def _numbers(*values: float | None) -> list[float]:
+    return [np.nan if value is None else float(value) for value in values]
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
     columns = [_cells(column) for _, column in table.items()]
     header = _cells(pd.Series(table.columns)).to_pylist()
     sink = pa.BufferOutputStream()

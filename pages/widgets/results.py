@@ -14,7 +14,7 @@ FEW_NOTES = 2
 
 def show_fractions(batch: BatchResults) -> None:
     results = batch.results
-    table = sections.fractions_table(results)
+    table = sections.main_table(results)
 
     def link(row: int, column: int) -> str | None:
         page = {"Counted": batch.batch.assay, "Excluded": "segment", "Images": "segment"}
