@@ -7,12 +7,11 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from benchmarks import skimage_heads
 from benchmarks.exact_heads import LOOKS, size_errors
 from benchmarks.harness import DATA, cpu_seconds, peer_python, print_table
-from benchmarks.matching import Matches, load_fields, match_boxes, match_objects
+from benchmarks.matching import Matches, load_box_fields, load_fields, match_boxes, match_objects
 from core.analysis.examples import examples_from_folder
 from core.analysis.pipeline import INCLUDED, Setup, analyse_image
 from core.analysis.training import train
@@ -36,25 +35,15 @@ def files(name):
     return sorted((DATA / "fields" / name / "images").iterdir())
 
 
-def scorers(name):
-    """For each field: its file, and a function from a label image to `Matches`."""
-    boxes = DATA / "fields" / name / "boxes.csv"
-    if not boxes.exists():
-        for path, (_, _, truth) in zip(files(name), load_fields(name), strict=True):
-            yield path, partial(match_objects, truth)
-        return
-    corners = pd.read_csv(boxes, index_col="file")[["x0", "y0", "x1", "y1"]]
-    for path in files(name):
-        yield path, partial(match_boxes, corners.loc[[path.name]].to_numpy())
-
-
 def finding():
     rows = []
     for name, tail_px in TAIL_PX.items():
         ours = peer = Matches()
-        for path, score in scorers(name):
-            ours += score(ASSAY.segment(read_image(path)))
-            peer += score(skimage_heads.find_heads(skimage_heads.read_grey(path), tail_px))
+        boxed = (DATA / "fields" / name / "boxes.csv").exists()
+        load, match = (load_box_fields, match_boxes) if boxed else (load_fields, match_objects)
+        for path, (_, image, truth) in zip(files(name), load(name), strict=True):
+            ours += match(truth, ASSAY.segment(image))
+            peer += match(truth, skimage_heads.find_heads(skimage_heads.read_grey(path), tail_px))
         rows.append([name, ours.f1, ours.precision, ours.recall, peer.f1, peer.recall])
     header = ["Set", "F1", "Precision", "Recall", "scikit-image F1", "scikit-image recall"]
     print_table("Heads found with no training", header, rows)

@@ -3,6 +3,7 @@
 from dataclasses import astuple, dataclass
 
 import numpy as np
+import pandas as pd
 from PIL import Image as Picture
 from scipy.optimize import linear_sum_assignment
 
@@ -44,6 +45,14 @@ def load_fields(name, data=DATA, part=slice(None)):
     for path in sorted((folder / "images").iterdir())[part]:
         with Picture.open(masks[path.stem]) as mask:
             yield path.stem, read_image(path), np.array(mask).astype(np.int32)
+
+
+def load_box_fields(name, data=DATA, part=slice(None)):
+    """Yield (stem, Image, boxes) for a set with a `boxes.csv`; see `match_boxes`."""
+    folder = data / "fields" / name
+    boxes = pd.read_csv(folder / "boxes.csv", index_col="file")[["x0", "y0", "x1", "y1"]]
+    for path in sorted((folder / "images").iterdir())[part]:
+        yield path.stem, read_image(path), boxes.loc[[path.name]].to_numpy()
 
 
 def edge_ids(labels, margin=0):

@@ -5,7 +5,7 @@ images using learning vector quantization", section 3.
 """
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from numba import njit
@@ -57,6 +57,10 @@ class LVQ(Classifier):
         random = np.random.default_rng(self.seed)
         wanted = np.asarray(self.prototypes)
         wanted = wanted[self.classes_] if wanted.ndim else wanted
+        if self.rule not in get_args(Rule):
+            raise ValueError(f"the rule must be one of {get_args(Rule)}, not {self.rule!r}")
+        if wanted.min() < 1:
+            raise ValueError(f"each class needs at least one prototype, not {self.prototypes}")
         counts = np.minimum(wanted, np.bincount(y))
         self.owners_ = np.repeat(np.arange(len(counts)), counts)
         self.prototypes_ = np.vstack([_kmeans(X[y == k], n, random) for k, n in enumerate(counts)])

@@ -50,7 +50,7 @@ class AlignedHeads:
     density: Array  #: (n, ROWS, COLUMNS), in the frame of each head's own ellipse
     cover: Array  #: the share of each of these samples that lies on the head
     unstretched: Array  #: (n, HEIGHT, WIDTH) density, with one scale for both directions
-    axes: Array  #: (n, 2): half the ellipse's length and width, in pixels
+    angles: Array  #: from the tip to the tail end, in radians from x towards y
 
     @property
     def ellipse_pictures(self) -> Array:
@@ -101,7 +101,7 @@ def align_heads(grey: Array, regions: Regions) -> AlignedHeads:
     upside_down = _tail_evidence(density, cover) < 0
     for grid in (density, cover, unstretched):
         grid[upside_down] = grid[upside_down, ::-1, ::-1]
-    return AlignedHeads(density, cover, unstretched, axes)
+    return AlignedHeads(density, cover, unstretched, angle + np.pi * upside_down)
 
 
 def quantiles(rows: Array, shares: Sequence[float]) -> Array:

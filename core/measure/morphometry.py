@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from numba import njit
 
 from core.imaging.filters import gaussian
 from core.measure.alignment import (
@@ -41,28 +42,41 @@ def head_shape(heads: AlignedHeads, regions: Regions) -> dict[str, Array]:
     """The indexes of computer-aided sperm morphometry, and the width profile."""
     length, width, area, cover = regions.length, regions.width, regions.area, heads.cover
     samples = np.maximum(cover.sum(axis=(1, 2)), 1e-6)
-    widths = cover.sum(axis=2)
-    profile = _at_stations(widths) * 2 * heads.axes[:, 1:] / WIDTH
+    chords = [_widths(*pair) for pair in zip(regions.outlines, heads.angles, strict=True)]
+    profile = np.reshape(chords, (-1, len(STATIONS)))
     return {
         "perimeter_px": regions.perimeter,
         "ellipticity": length / width,
         "elongation": (length - width) / (length + width),
         "regularity": np.pi * length * width / (4 * area),
         "rugosity": 4 * np.pi * area / regions.perimeter**2,
-        "taper": widths @ DOWN**3 / samples,
+        "taper": cover.sum(axis=2) @ DOWN**3 / samples,
         "asymmetry": np.abs(cover - cover[..., ::-1]).sum(axis=(1, 2)) / (2 * samples),
         "ellipse_misfit": np.abs(cover - (RADIUS <= 1)).sum(axis=(1, 2)) / samples,
         **dict(zip(WIDTH_PROFILE, profile.T, strict=True)),
     }
 
 
-def _at_stations(widths: Array) -> Array:
-    # A row counts towards the length in proportion, until it is three samples wide.
-    reach = np.minimum(widths / 3, 1)
-    first = ROWS - 0.5 - np.maximum.accumulate(reach, axis=1).sum(axis=1, keepdims=True)
-    last = np.maximum.accumulate(reach[:, ::-1], axis=1).sum(axis=1, keepdims=True) - 0.5
-    offsets = (first + STATIONS * (last - first))[..., None] - np.arange(ROWS)
-    return (np.maximum(1 - np.abs(offsets), 0) * widths[:, None]).sum(axis=2)
+@njit(nogil=True, cache=True)
+def _widths(outline: Array, angle: float) -> Array:
+    """The chords across an outline at the `STATIONS` along the direction `angle`."""
+    cosine, sine = np.cos(angle), np.sin(angle)
+    tip, base = np.inf, -np.inf
+    for i in range(len(outline)):
+        along = outline[i, 0] * cosine + outline[i, 1] * sine
+        tip, base = min(tip, along), max(base, along)
+    widths = np.zeros(len(STATIONS))
+    for i in range(len(outline)):
+        ax, ay, bx, by = outline[i - 1, 0], outline[i - 1, 1], outline[i, 0], outline[i, 1]
+        start, stop = ax * cosine + ay * sine, bx * cosine + by * sine
+        for k in range(len(STATIONS)):
+            station = tip + STATIONS[k] * (base - tip)
+            if (start < station) != (stop < station):
+                part = (station - start) / (stop - start)
+                across = (ay + part * (by - ay)) * cosine - (ax + part * (bx - ax)) * sine
+                # The outline crosses a station once on each side, in opposite directions.
+                widths[k] += across if stop < start else -across
+    return widths
 
 
 def acrosome_share(heads: AlignedHeads) -> Array:
