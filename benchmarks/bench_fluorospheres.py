@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from skimage import feature, filters, measure, segmentation
 
 from benchmarks.harness import DATA, cpu_seconds, print_table
-from core.analysis.examples import gather
+from core.analysis.examples import examples_from_generated, gather
 from core.analysis.observation import crop_labels, observe
 from core.analysis.training import train
 from core.assays.fluorospheres import ASSAY, STARTER_CLASSES, starter_fields
@@ -65,6 +65,11 @@ def look(drawn):
     return gather(observations, labels, STARTER_CLASSES, "Generated images only", groups), slips
 
 
+def learn(drawn):
+    """The default model, trained as the starter is."""
+    return train(ASSAY, examples_from_generated(ASSAY, drawn, STARTER_CLASSES), jobs=1)
+
+
 def answers(model, observation):
     """The classes given by the default, and then by each method."""
     return [model.probabilities(observation).argmax(axis=1)] + [
@@ -74,7 +79,7 @@ def answers(model, observation):
 
 
 def experiment(title, draw, training, count, starter):
-    model = train(ASSAY, look(training)[0], jobs=1)
+    model = learn(training)
     rows = []
     for seed, (condition, microscopes) in enumerate(CONDITIONS.items(), start=100):
         test, slips = look(draw(np.random.default_rng(seed), microscopes, count))
@@ -163,7 +168,7 @@ def map_speed():
 
 def main():
     rng, normal = np.random.default_rng(0), CONDITIONS["normal"]
-    starter = train(ASSAY, look(starter_fields())[0], jobs=1)
+    starter = learn(starter_fields())
     training = cut_outs(rng, normal, TRAINING_CUT_OUTS)
     experiment("Generated cut-outs", cut_outs, training, TEST_CUT_OUTS, starter)
     # A field has no background objects, so that class is learnt from blank cut-outs.

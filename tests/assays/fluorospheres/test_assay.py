@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy.spatial import KDTree
 
-from benchmarks.bench_fluorospheres import NAMES, cut_outs, fields, look
+from benchmarks.bench_fluorospheres import NAMES, cut_outs, fields, learn, look
 from core.analysis.examples import examples_from_generated
 from core.analysis.observation import observe
 from core.analysis.training import train
@@ -19,7 +19,7 @@ from core.records import Image, ObjectClass
 
 @pytest.fixture(scope="module")
 def starter():
-    return train(ASSAY, look(starter_fields())[0], jobs=1)
+    return learn(starter_fields())
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
