@@ -17,8 +17,9 @@ Rule: TypeAlias = Literal["lvq1", "lvq1-l1", "glvq", "grlvq"]
 
 SWEEPS = 80
 FIRST_RATE, STEADY_SWEEPS, RATE_DECAY = 0.1, 10, 0.3
-#: Relevances learn at this share of the rate, so that they see all but settled prototypes.
-RELEVANCE_RATE = 0.003
+#: Relevances learn slowly, so that they see all but settled prototypes: a sweep moves them as
+#: far as this many examples would at the prototypes' rate, however many examples it has.
+RELEVANCE_EXAMPLES = 7
 KMEANS_ROUNDS = 10
 
 
@@ -74,7 +75,7 @@ class LVQ(Classifier):
             if self.rule in ("lvq1", "lvq1-l1"):
                 lvq1_sweep(*step, self.relevances_, rate, self.rule == "lvq1-l1")
             else:
-                relevance_rate = rate * RELEVANCE_RATE * (self.rule == "grlvq")
+                relevance_rate = rate * RELEVANCE_EXAMPLES / len(X) * (self.rule == "grlvq")
                 glvq_sweep(*step, self.relevances_, rate * spread, relevance_rate)
             # Where most labels disagree, LVQ1 drives its prototypes apart without end.
             np.clip(self.prototypes_, low - reach, low + 2 * reach, out=self.prototypes_)

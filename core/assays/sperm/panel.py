@@ -22,6 +22,8 @@ from core.records import Array
 #: Pictures run from black to white over this many deviations to either side of their mean.
 SHOWN_DEVIATIONS = 2.5
 MOST_PAIRS = 6
+#: The relevance map is tinted from the median relevance up to this quantile.
+FULL_TINT_QUANTILE, TINT = 0.98, np.array([230, 120, 0])
 
 
 def panel(findings: Findings) -> list[Exhibit]:
@@ -101,7 +103,7 @@ def _prototypes(findings: Findings, lvq: LVQ) -> Pictures:
     return Pictures(
         "What each class looks like",
         tuple(pictures),
-        "Prototypes: the typical heads learnt from the labels, tail end down, dense parts dark.",
+        "Prototypes: the typical heads learnt from the labels, tail end down, dense parts and edges dark.",
     )
 
 
@@ -131,10 +133,10 @@ def _pairs(findings: Findings, lvq: LVQ, portraits: bool) -> Pictures:
 
 
 def _relevances(lvq: LVQ) -> Pictures:
-    weights = lvq.relevances_.clip(0).reshape(HEIGHT, WIDTH)
-    weights = np.sqrt(weights / (weights.max() or 1))[..., None]
+    excess = (lvq.relevances_ - np.median(lvq.relevances_)).clip(0).reshape(HEIGHT, WIDTH, 1)
+    weights = np.minimum(excess / (np.quantile(excess, FULL_TINT_QUANTILE) or excess.max() or 1), 1)
     head = _grey(lvq.prototypes_.mean(axis=0))[..., None]
-    tinted = (1 - weights) * head + weights * np.array([230, 120, 0])
+    tinted = (1 - weights) * head + weights * TINT
     return Pictures(
         "Where the classes differ",
         (Picture(tinted.astype(np.uint8), "Relevance map"),),
