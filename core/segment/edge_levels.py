@@ -13,7 +13,9 @@ STEPS, FIRST_STEP = 32, 3
 NEAR_BEST = 0.7
 #: Exponents of a contour's mean slope and of its level in its score; its length counts once.
 #: Favouring low levels prefers a nucleus's outline to those of the bright spots within it.
-SLOPE_POWER, LEVEL_POWER = 1.5, -0.3
+SLOPE_POWER, LEVEL_POWER = 1.3, -0.3
+#: Exponent of an edge's slope in its say on what is typical.
+STEEP_POWER = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,12 @@ class Edges:
     def width(self) -> Array:
         """Half the distance over which the edge rises, in pixels."""
         return self.level / np.maximum(self.slope, 1e-30)
+
+    def typical(self, weights: Array) -> Array:
+        """The median slope and width. Long edges count more, and steep ones a little more."""
+        weights = weights * self.length * self.slope**STEEP_POWER
+        values = np.array([self.slope, self.width])
+        return np.quantile(values, 0.5, axis=1, weights=weights, method="inverted_cdf")
 
 
 def find_edges(signal: Array, slopes: Array, zones: Array) -> Edges:

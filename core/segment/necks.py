@@ -14,34 +14,39 @@ from core.segment.hills import split_hills
 from core.segment.pieces import ellipse_misfit, label_mask, tally
 
 #: How many radii of depth a fully dark seam takes away. Nuclei side by side have only a seam.
-SEAM_RADII = 0.6
+SEAM_RADII = 0.45
 #: A part below this share of a typical nucleus's area is a bleb or lobe.
 LEAST_PART = 0.3
+#: Two parts below this share together are one nucleus's lobes, unless their neck is a thread:
+#: below the second share of the lower summit.
+LEAST_PAIR, THREAD_NECK = 1.1, 0.6
 #: Parts stay apart if that lowers their `ellipse_misfit` by this much.
 LEAST_GAIN = 0.01
 #: So they do if the neck is below this share of the lower summit, unless they lose that much.
 NARROW_NECK = 0.85
 
 
-def split_at_necks(mask: Array, signal: Array, radius: float) -> Array:
+def split_at_necks(stained: Array, mask: Array, signal: Array, radius: float) -> Array:
     """Divide a bool mask into nuclei of about `radius`; the int32 labels may have gaps.
 
-    `signal` is the float32 stain, with its background at 0.
+    `signal` is the float32 stain, with its background at 0. `stained` is the mask before its holes
+    were filled: those are dark, but no seams.
     """
     # Padding keeps the image's edge from looking like an outline.
     pad = int(radius / 2) + 1
     depth = object_depth(np.pad(mask, pad, "edge").astype(np.int32))[pad:-pad, pad:-pad].copy()
     nearby = dilate(gaussian(signal, 0.3 * radius), int(radius / 2))
-    stained = np.clip(signal / np.maximum(nearby, np.float32(1e-30)), 0, 1)
-    relief = gaussian(depth + np.float32(SEAM_RADII * radius) * stained, 0.8)
+    lit = np.clip(signal / np.maximum(nearby, np.float32(1e-30)), 0, 1)
+    lit[mask & ~stained] = 1
+    relief = gaussian(depth + np.float32(SEAM_RADII * radius) * lit, 0.8)
     parts, summits = split_hills(relief, label_mask(mask), 0.05, 0.0)
     moments, heights = tally(parts, signal).moments, np.append(0, relief.flat[summits])
     roots = np.arange(len(heights), dtype=np.int32)
     necks = _necks(parts, relief, heights)
     for pair, neck in 2 * necks:  # A part that has grown may join one that it could not before.
         first, second = roots[pair]
-        narrow = neck < NARROW_NECK * min(heights[first], heights[second])
-        if first != second and not _are_two(moments[first], moments[second], narrow, radius):
+        share = neck / min(heights[first], heights[second])
+        if first != second and not _are_two(moments[first], moments[second], share, radius):
             roots[roots == second] = first
             moments[first] += moments[second]
             heights[first] = max(heights[first], heights[second])
@@ -61,9 +66,11 @@ def _necks(parts: Array, relief: Array, heights: Array) -> list[tuple[Array, flo
     return [(pairs[i], passes[i]) for i in order[np.sort(np.unique(keys, return_index=True)[1])]]
 
 
-def _are_two(first: Array, second: Array, narrow: bool, radius: float) -> bool:
+def _are_two(first: Array, second: Array, neck: float, radius: float) -> bool:
     if min(first[0], second[0]) < LEAST_PART * np.pi * radius**2:
+        return False
+    if first[0] + second[0] < LEAST_PAIR * np.pi * radius**2 and neck > THREAD_NECK:
         return False
     one, other, both = ellipse_misfit(np.column_stack([first, second, first + second]))
     gain = both - (one * first[0] + other * second[0]) / (first[0] + second[0])
-    return gain > (-LEAST_GAIN if narrow else LEAST_GAIN)
+    return gain > (-LEAST_GAIN if neck < NARROW_NECK else LEAST_GAIN)

@@ -19,8 +19,6 @@ LADDER = np.linspace(0.1, 0.8, 8) ** 2
 RESOLVED_RADIUS_PX = 3.0
 #: A polarity whose range is less than this share of the other's is not tried.
 LEAST_RANGE = 0.25
-POWER = 1
-OP=2
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def _votes(thumbnail: Array) -> tuple[Array, Array, Array]:
         mask = thumbnail > np.float32(level)
         sums = tally(label_mask(mask | (label_holes(mask) > 0)), thumbnail)
         whole = sums.sides / np.maximum(sums.sides + sums.cut, 1)
-        weights = sums.area * sums.drop**POWER * sums.ovalness**OP * whole**4
+        weights = sums.area * sums.drop * sums.ovalness**2 * whole**4
         centres = sums.moments[:, 1:3] / np.maximum(sums.moments[:, :1], 1)
         votes.append((np.sqrt(sums.area / np.pi), weights, centres))
     radii, weights, centres = map(np.concatenate, zip(*votes, strict=True))

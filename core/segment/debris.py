@@ -1,0 +1,54 @@
+"""Telling nuclei from noise, specks and haze, by comparison with the field's typical nucleus.
+
+Being misshapen, faint, small or blurred is each allowed, since sick nuclei are. It takes two of
+these together, or one in the extreme, to make an object debris.
+"""
+
+import numpy as np
+
+from core.imaging.filters import shrink
+from core.records import Array
+from core.segment.edge_levels import Edges
+from core.segment.pieces import Tally, tally
+
+#: An object's summed stain is at least this many standard errors.
+LEAST_SIGNIFICANCE = 5.0
+#: The least size, as a share of the typical area, and in pixels.
+LEAST_SIZE, LEAST_AREA_PX = 0.15, 10
+#: An object cut by the edge is taken to be this many times larger, and may misfit this much more.
+CUT_GAIN, CUT_MISFIT = 2.5, 0.07
+#: The least strength (edge slope over the typical one); n times that at n times, or an n-th of,
+#: the typical size.
+LEAST_STRENGTH = 0.045
+#: The greatest `ellipse_misfit`: per unit of size, and of strength.
+MISFIT_PER_SIZE, MISFIT_PER_STRENGTH = 0.17, 0.45
+#: The widest edge, over the typical one. Dividing nuclei are bright, and round up out of focus.
+GREATEST_WIDTH, BRIGHT_STRENGTH, BRIGHT_WIDTH = 1.8, 2.0, 2.5
+
+
+def exceed_noise(labels: Array, sums: Tally, stain: Array, factor: int) -> Array:
+    """By label, whether an object is more than a hot pixel or a few stray photons.
+
+    `labels` and `sums` are of the signal in an image `factor` times smaller than `stain`.
+    """
+    # This difference is blind to level areas and slopes, and has four times a pixel's variance.
+    twist = np.pad(np.diff(np.diff(stain, axis=0), axis=1), (0, 1))
+    variance = tally(labels, shrink(twist * twist, factor)).total / 4
+    return sums.total * factor > LEAST_SIGNIFICANCE * np.sqrt(variance)
+
+
+def resemble_nuclei(sums: Tally, edges: Edges, radius: float, candidates: Array) -> Array:
+    """By label, which of the `candidates` could be nuclei in a field whose own have `radius`."""
+    cut = sums.cut > 0
+    size = sums.area * np.where(cut, CUT_GAIN, 1) / (np.pi * radius**2)
+    kept = candidates & (size >= max(LEAST_SIZE, LEAST_AREA_PX / (np.pi * radius**2)))
+    kept &= edges.slope > 0
+    if not kept.any():
+        return kept
+    slope, width = edges.typical(kept * sums.ovalness)
+    strength = edges.slope / slope
+    kept &= strength * np.minimum(size, 1) > LEAST_STRENGTH * np.maximum(size, 1)
+    kept &= sums.misfit < MISFIT_PER_SIZE * size + CUT_MISFIT * cut
+    kept &= sums.misfit < MISFIT_PER_STRENGTH * strength
+    widest = np.where(strength > BRIGHT_STRENGTH, BRIGHT_WIDTH, GREATEST_WIDTH)
+    return kept & (edges.width <= widest * width)
