@@ -22,7 +22,7 @@ class Placing:
 class SampleTable:
     samples: Mapping[str, Placing] = field(default_factory=dict)  #: in the table's order
     files: Mapping[str, str] = field(default_factory=dict)  #: the sample of each path, if given
-    control: str = ""
+    order: tuple[str, ...] = ()  #: of the groups, the control first, if it was chosen
 
     def __post_init__(self) -> None:
         for name, placing in self.samples.items():
@@ -37,11 +37,10 @@ class SampleTable:
 
     @property
     def groups(self) -> list[str]:
-        """In the table's order after the control, which is chosen, so named, or the first."""
+        """The control first. Unless an order was chosen, it is the one so named or the first."""
         names = list(dict.fromkeys(one.group for one in self.samples.values() if one.group))
-        return sorted(
-            names, key=lambda name: (name != self.control, name.casefold() not in CONTROL_NAMES)
-        )
+        names.sort(key=lambda name: name.casefold() not in CONTROL_NAMES)
+        return list(dict.fromkeys([*(name for name in self.order if name in names), *names]))
 
     def slides(self, sample: str) -> list[str]:
         """A sample's first slide and its repeats."""

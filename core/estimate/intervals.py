@@ -39,8 +39,9 @@ def wilson_count(share: float, limit: float) -> float:
 def between_fields(values: Array, fields: Array) -> float:
     """What likeness within fields adds to the variance of a mean, as a multiple of the plain one.
 
-    Kish's (m - 1) ρ, from the products of deviations within each field, and never below 0. It is
-    enlarged as Student's t is over the normal, since few fields tell little about their spread.
+    Kish's (m - 1) ρ, from the products of deviations within each field, and never below 0. Few fields
+    tell little about their spread, so a clear effect grows by the square of Student's t over the
+    normal, as Korn and Graubard advise, and a doubtful one by less.
     """
     deviations = values - values.mean()
     independent = deviations @ deviations
@@ -50,9 +51,9 @@ def between_fields(values: Array, fields: Array) -> float:
     if independent < 1e-12 or hidden > 0.99 or sizes.max() == 1:
         return 0.0
     totals = np.bincount(fields, deviations)
-    excess = totals @ totals / (1 - hidden) / independent * (1 - 1 / len(values)) - 1
+    effect = totals @ totals / (1 - hidden) / independent * (1 - 1 / len(values))
     student = stdtrit(max(1 / hidden - 1, LEAST_FREEDOM), 0.975) / Z_95
-    return float(max(excess, 0) * student**2)
+    return float(max(effect * student - 1, 0) * student)
 
 
 def counted_interval(answers: Array, fields: Array) -> Interval:

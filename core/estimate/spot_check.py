@@ -70,19 +70,15 @@ def spot_check_interval(
     low, high = interval.low, interval.high
     sure, unsure = part.answer[known].sum() / count, 1 - whole.answer[known].sum() / count
     if yes <= FEW:
-        high = max(
-            high, sure + unsure * betaincinv(yes + 1, labels - yes, 0.975) if yes < labels else 1
-        )
-        low = min(low, sure + unsure * betaincinv(yes, labels - yes + 1, 0.025) if yes else sure)
+        low = min(low, sure + unsure * _exact_lower_limit(yes, labels))
     if labels - yes <= FEW:
-        low = min(low, sure + unsure * betaincinv(yes, labels - yes + 1, 0.025) if yes else 0)
-        high = max(
-            high,
-            sure + unsure * betaincinv(yes + 1, labels - yes, 0.975)
-            if yes < labels
-            else sure + unsure,
-        )
+        high = max(high, sure + unsure * (1 - _exact_lower_limit(labels - yes, labels)))
     return Interval(estimate, float(low), float(min(high, 1)))
+
+
+def _exact_lower_limit(count: int, labels: int) -> float:
+    """Clopper and Pearson's."""
+    return betaincinv(count, labels - count + 1, 0.025) if count else 0.0
 
 
 def _regress(
