@@ -7,8 +7,8 @@ from numba import njit
 
 from core.measure.runs import Runs
 from core.records import Array
-from core.segment.taught.lessons import BACKGROUND, Lesson
-from core.segment.taught.runs import LABEL, ROW, START, STOP, object_areas
+from core.segment.taught.lessons import Lesson
+from core.segment.taught.runs import LABEL, ROW, START, STOP, ids_at, object_areas
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,8 @@ class Agreement:
 def compare(lesson: Lesson, found: Runs) -> Agreement:
     """Score against a mask. Against strokes, only the painted pixels are counted."""
     if lesson.mask is None:
-        inside, painted = found.labels() > 0, lesson.codes > BACKGROUND
-        shared, wrong = (inside & painted).sum(), (inside & (lesson.codes == BACKGROUND)).sum()
-        return Agreement(0, 0, int(shared), int(shared + wrong + painted.sum()))
+        wrong, shared = (int(np.count_nonzero(ids_at(found, at))) for at in lesson.painted[:2])
+        return Agreement(0, 0, shared, shared + wrong + len(lesson.painted[1]))
     areas = object_areas(found)
     partners, overlaps, shared = _overlaps(found.table, lesson.objects, len(areas))
     true_areas = np.append(0, lesson.areas)

@@ -7,9 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 from core.errors import TrainingError
+from core.measure.runs import Runs
 from core.records import Array, Image
+from core.segment.taught.runs import LABEL, connected, object_areas
 
-#: Paint codes. BOUNDARY is the rim of an object, above all where it touches another.
+#: Paint codes. BOUNDARY goes along an object's outline, above all where it touches another.
 UNKNOWN, BACKGROUND, OBJECT, BOUNDARY = range(4)
 #: The rim that a mask implies is this share of the object's inscribed radius.
 RIM_SHARE = 0.3
@@ -40,21 +42,31 @@ class Lesson:
             raise ValueError(f"paint codes run from {UNKNOWN} to {BOUNDARY}")
 
     @cached_property
-    def objects(self) -> Array:
+    def runs(self) -> Runs:
         """The objects of a mask, or the object strokes of paint, numbered from 1."""
         marks = self.paint == OBJECT if self.mask is None else self.mask
         if marks.dtype == bool:
-            marks = ndimage.label(marks, np.ones((3, 3)))[0]
-        inside = marks > 0
-        ids = np.unique(marks[inside])
-        objects = np.zeros(marks.shape, np.uint16 if len(ids) < 2**16 else np.int32)
-        objects[inside] = np.searchsorted(ids, marks[inside]) + 1
-        return objects
+            return connected(marks)
+        table = Runs.from_labels(np.maximum(marks, 0)).table
+        table[:, LABEL] = np.unique(table[:, LABEL], return_inverse=True)[1] + 1
+        return Runs(self.image.shape, table)
+
+    @cached_property
+    def objects(self) -> Array:
+        """The `runs` as a label image."""
+        return self.runs.labels().astype(np.uint16 if len(self.areas) < 2**16 else np.int32)
 
     @cached_property
     def areas(self) -> Array:
-        """The number of pixels in each of the `objects`."""
-        return np.bincount(self.objects[self.objects > 0], minlength=1)[1:]
+        """The number of pixels in each of the objects."""
+        return object_areas(self.runs)
+
+    @cached_property
+    def painted(self) -> tuple[Array, ...]:
+        """The flat indices of the pixels painted as background, as object and as boundary."""
+        sites = np.flatnonzero(self.codes > UNKNOWN)
+        codes = self.codes.ravel()[sites]
+        return tuple(sites[codes == code] for code in (BACKGROUND, OBJECT, BOUNDARY))
 
     @cached_property
     def codes(self) -> Array:

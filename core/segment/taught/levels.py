@@ -1,20 +1,21 @@
 """Black and white levels from one sparse pass over a whole image, so that all tiles share them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numba import njit
 
 from core.records import Array
-from core.segment.taught.grid import for_kernels
+from core.segment.taught.grid import Window
 
 #: The survey reads blocks of 3 × 3 pixels: about this many, or one in 16 × 16 pixels if more.
 BLOCKS, BLOCK_PX, WIDEST_SPACING_PX, MOST_BLOCKS = 3_000, 3, 16, 1_000_000
 READ_PX = 2048
 #: A block this many deviations of the pixel noise from the median shows something.
 SIGNAL_DEVIATIONS = 3.0
+ENOUGH_SIGNALS = 60
 #: The white level of a dark field is at least this many deviations of the noise above black.
 LEAST_SPAN_DEVIATIONS = 8.0
 BLACK_QUANTILE, SIGNAL_QUANTILE, LIGHT_QUANTILE = 0.1, 0.98, 0.9
@@ -28,30 +29,37 @@ class Levels:
 
     black: Array
     span: Array
-    blank: bool  #: the image is flat, or shows nothing but noise
+    signals: int  #: blocks that show something; none if the image is flat or all noise
 
     def apply(self, planes: Array) -> Array:
         """(channels, height, width) planes from 0 at black to 1 at white."""
         return (planes - self.black[:, None, None]) / self.span[:, None, None]
 
 
-def survey(pixels: Any, dark_field: bool, read: Any = np.asarray) -> Levels:
-    """Measure a (height, width, channels) array-like, one window at a time.
+def survey(shape: tuple[int, int], read: Callable[[Window], Array], dark_field: bool) -> Levels:
+    """Measure an image, of which `read` gives one (height, width, channels) window at a time.
 
     In a dark field, white is the level of the bright objects. In a light field it is the
     level of the background, and black is 0, so that a stain keeps its colour and its depth.
     """
-    height, width = pixels.shape[:2]
-    spacing = max(
-        BLOCK_PX,
-        min(round(math.sqrt(height * width / BLOCKS)), WIDEST_SPACING_PX),
-        math.ceil(math.sqrt(height * width / MOST_BLOCKS)),
-    )
+    height, width = shape
+    densest = max(BLOCK_PX, math.ceil(math.sqrt(height * width / MOST_BLOCKS)))
+    spacing = max(min(round(math.sqrt(height * width / BLOCKS)), WIDEST_SPACING_PX), densest)
+    levels = _measure(shape, read, dark_field, spacing)
+    # A few small objects can slip between the blocks.
+    if spacing > densest and levels.signals < (ENOUGH_SIGNALS if dark_field else 1):
+        return _measure(shape, read, dark_field, densest)
+    return levels
+
+
+def _measure(
+    shape: tuple[int, int], read: Callable[[Window], Array], dark_field: bool, spacing: int
+) -> Levels:
     size = READ_PX // spacing * spacing
     parts = [
-        _blocks(for_kernels(read(pixels[top : top + size, left : left + size])), spacing)
-        for top in range(0, height, size)
-        for left in range(0, width, size)
+        _blocks(read(np.s_[top : top + size, left : left + size]), spacing)
+        for top in range(0, shape[0], size)
+        for left in range(0, shape[1], size)
     ]
     means, noises = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
     means.sort(axis=1)
@@ -60,7 +68,7 @@ def survey(pixels: Any, dark_field: bool, read: Any = np.asarray) -> Levels:
     noise = noises[:, : math.ceil(0.75 * noises.shape[1])].mean(axis=1)
     median = _quantile(means, 0.5)
     margin = SIGNAL_DEVIATIONS * noise + 1e-5 * np.abs(median)
-    blank = bool((means[:, -1] <= median + margin).all() & (means[:, 0] >= median - margin).all())
+    count = np.count_nonzero(np.abs(means - median[:, None]) > margin[:, None])
     if dark_field:
         black = _quantile(means, BLACK_QUANTILE)
         signals = [
@@ -74,7 +82,7 @@ def survey(pixels: Any, dark_field: bool, read: Any = np.asarray) -> Levels:
         black = np.minimum(means[:, 0], 0)
         span = _quantile(means, LIGHT_QUANTILE) - black
         span = np.maximum(span, TOE * (means[:, -1] - black).max())
-    return Levels(black, np.where(span > 0, span, 1).astype(np.float32), blank)
+    return Levels(black, np.where(span > 0, span, 1).astype(np.float32), int(count))
 
 
 def log_planes(planes: Array) -> Array:

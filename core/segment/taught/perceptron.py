@@ -11,15 +11,15 @@ from core.nn.layers import Tensor, backward, initial_weights, linear
 from core.nn.losses import cross_entropy, softmax
 from core.nn.optimiser import Optimiser
 from core.records import Array, Progress
-from core.segment.taught.network import CLASSES, Network, Sheet
+from core.segment.taught.network import CLASSES, Network, Sheet, attention
 from core.segment.taught.pyramid import LEVELS, Pyramid, feature_count
 
 HIDDEN = (32, 16)
 #: Cells drawn, steps taken and cells in a step. Strokes hold little, and someone is waiting.
 FROM_STROKES, FROM_MASKS = (8_000, 120, 512), (300_000, 2_500, 1_024)
-RATE, DECAY = 0.03, 0.02
+RATE, DECAY = 0.05, 0.05
 #: Deviations of the random changes in training: of log contrast, and of log brightness.
-CONTRAST_JITTER, BRIGHTNESS_JITTER = 0.15, 0.15
+CONTRAST_JITTER, BRIGHTNESS_JITTER = 0.4, 0.3
 #: Before their deviations are known, features are magnified so that rounding spares them.
 MAGNIFICATION = 64
 #: The first pass takes every other row and column. A cell between them is skipped if those
@@ -36,7 +36,10 @@ def shapes(channels: int) -> list[tuple[int, ...]]:
 
 def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -> tuple[Array, ...]:
     cells, steps, batch = FROM_MASKS if any(sheet.complete for sheet in sheets) else FROM_STROKES
-    drawn = [(sheet, sheet.draw(cells // len(sheets) + 1, rng)) for sheet in sheets]
+    drawn = [
+        (sheet, sheet.draw(int(cells * share) + 1, rng))
+        for sheet, share in zip(sheets, attention(sheets), strict=True)
+    ]
     standard, *layers = shapes(len(sheets[0].planes))
     plain = np.full(standard, [[0], [MAGNIFICATION]], np.float32)
     features = np.vstack([Pyramid(sheet.planes, plain).at(where) for sheet, where in drawn])

@@ -18,6 +18,20 @@ def object_areas(runs: Runs) -> Array:
     return np.bincount(runs.table[:, LABEL], lengths, 1)[1:].astype(np.int64)
 
 
+def ids_at(runs: Runs, sites: Array) -> Array:
+    """The id at each of some flat pixel indices, or 0."""
+    table = np.vstack([np.zeros((1, 4), np.int64), runs.table])
+    offsets = table[:, ROW] * runs.shape[1]
+    run = np.searchsorted(offsets + table[:, START], sites, "right") - 1
+    return np.where(sites < (offsets + table[:, STOP])[run], table[run, LABEL], 0)
+
+
+def connected(marked: Array) -> Runs:
+    """Each connected piece of a boolean image as an object, numbered in reading order."""
+    runs = Runs.from_labels(marked)
+    return tidy(runs.table, runs.shape, 0.0, 0.0)
+
+
 def weave(tables: Sequence[Array], objects: Sequence[Array]) -> Array:
     """One table from those of a row of tiles, with each tile's labels looked up in `objects`."""
     table = np.concatenate(tables)
@@ -32,10 +46,10 @@ def tidy(table: Array, shape: tuple[int, int], least_area: float, largest_hole: 
 
     A hole is background that one object alone surrounds. Areas are in pixels.
     """
-    table = _keep_pieces(table, _pieces(table, 1), least_area)
+    table = _keep_pieces(table, _pieces(table, 1), float(least_area))
     if largest_hole > 0:
         full = _with_gaps(table, *shape)
-        _fill_holes(full, _pieces(full, 0), *shape, largest_hole)
+        _fill_holes(full, _pieces(full, 0), *shape, float(largest_hole))
         table = _coalesce(full, np.arange(len(full)))
     return Runs(shape, table)
 

@@ -1,17 +1,17 @@
 """A taught segmenter, and the one path by which it turns pixels into objects."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from core.errors import ImageError
 from core.imaging.filters import gaussian
 from core.measure.runs import Runs
+from core.nn.threads import one_blas_thread
 from core.records import Array, Image, Progress, no_progress
 from core.segment.taught import jensen, perceptron, unet
 from core.segment.taught.basins import Basins, find_basins, join
@@ -19,7 +19,8 @@ from core.segment.taught.grid import Grid, Window, for_kernels, within
 from core.segment.taught.levels import Levels, survey
 from core.segment.taught.network import ALIGNMENT_CELLS, REACH_CELLS, Network
 from core.segment.taught.refine import trace_runs
-from core.segment.taught.runs import tidy, weave
+from core.segment.taught.runs import object_areas, tidy, weave
+from core.segment.taught.sizes import Size, typical_object
 
 NETWORKS: Mapping[str, Network] = {
     "jensen": jensen.NETWORK,
@@ -31,6 +32,8 @@ TILE_CELLS, TILE_PX = 1536, 4096
 #: The range of cell sizes, in pixels. Beyond it a tile's margin would not fit in memory.
 FINEST_STEP, COARSEST_STEP = 0.25, 24.0
 MOST_SMOOTHING_CELLS = 4.0
+#: Objects this many times wider or narrower than the taught ones earn a warning.
+UNFAMILIAR_SIZE = 1.7
 #: Log odds are cut off here, so that they run evenly across an outline.
 SUREST_ODDS = 6.0
 #: Heights are cut off here, which makes the sure middle of an object one flat basin.
@@ -44,8 +47,11 @@ class Outlining:
     smoothing: float = 0.7  #: deviation of the blur on the heights, in cells
     depth: float = 0.15  #: the dip that parts two objects; at 1 nothing is parted
     least_peak: float = 0.3
-    least_area: float = 0.0  #: in cells
-    largest_hole: float = 0.0  #: that is filled, in cells
+    least_area: float = 0.1  #: as a share of a typical object's
+    largest_hole: float = 1.0  #: that is filled; a share too
+    #: A mask's rim lies inside its object. A boundary stroke lies across the outline, and says
+    #: nothing of which side a cell is on.
+    rim_inside: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +96,15 @@ class Segmenter:
     ) -> Runs:
         """The objects as runs, found tile by tile. The size of the tiles does not change them.
 
-        `image.pixels` may be any (height, width, channels) array-like that threads can slice.
+        `image.pixels` may be any (height, width, channels) array-like that threads can slice
+        by rows and columns, such as a Zarr array. Memory then goes by the tile, not the image.
         """
         grid = self.grid(image)
-        levels = survey(image.pixels, self.dark_field, lambda part: self._channels(image, part))
+        levels = self.levels(image)
         size = min(tile_cells, TILE_PX / grid.step) // ALIGNMENT_CELLS
         bands = grid.tiles(max(int(size), 1) * ALIGNMENT_CELLS)
         tiles = [tile for band in bands for tile in band]
-        if levels.blank:
+        if not levels.signals:
             return Runs(image.shape, np.empty((0, 4), np.int32))
 
         def work(tile: Window) -> tuple[Basins, Array]:
@@ -106,8 +113,8 @@ class Segmenter:
         traced = []
         with ExitStack() as stack:
             results: Iterator[tuple[Basins, Array]] = map(work, tiles)
+            stack.enter_context(one_blas_thread())
             if threads > 1:
-                stack.enter_context(threadpool_limits(1))
                 pool = ThreadPoolExecutor(threads)
                 stack.callback(pool.shutdown, cancel_futures=True)
                 results = pool.map(work, tiles)
@@ -129,9 +136,29 @@ class Segmenter:
         """How many of the image's pixels span one of a training image's; 1 if that is unknown."""
         return self.um_per_px / image.um_per_px if self.um_per_px and image.um_per_px else 1.0
 
+    def size_note(self, image: Image, found: Runs) -> str | None:
+        """A warning if the objects found are of quite another size than those it was taught."""
+        areas = object_areas(found)
+        if self.regions or len(areas) == 0:
+            return None
+        diameter = Size(areas[typical_object(areas)]).diameter
+        expected = self.object_px * self.zoom(image)
+        if max(diameter / expected, expected / diameter) < UNFAMILIAR_SIZE:
+            return None
+        return (
+            f"the objects are about {diameter:.0f} pixels across, but the segmenter expects "
+            f"{expected:.0f}; if the magnification differs, teach it with this image too"
+        )
+
     def read(self, image: Image, window: Window = np.s_[:, :]) -> Array:
         """A window of an image, in the channels that the network reads."""
-        return for_kernels(self._channels(image, image.pixels[window]))
+        pixels = for_kernels(np.asarray(image.pixels[window]))
+        return (
+            pixels if image.channels == len(self.channel_names) else Image(pixels).grey[..., None]
+        )
+
+    def levels(self, image: Image) -> Levels:
+        return survey(image.shape, lambda window: self.read(image, window), self.dark_field)
 
     def maps(self, image: Image, grid: Grid, levels: Levels, tile: Window) -> Maps:
         """Run the network on a tile and on the margin that can sway it."""
@@ -139,14 +166,15 @@ class Segmenter:
         pixels = self.read(image, grid.cover(cells))
         means = grid.resample(pixels, cells)
         background, core, rim = NETWORKS[self.method].classify(self.weights, levels.apply(means))
-        odds = np.log((core + rim) / background).clip(-SUREST_ODDS, SUREST_ODDS)
+        inside = core + rim if self.outlining.rim_inside else core
+        odds = np.log(inside / background).clip(-SUREST_ODDS, SUREST_ODDS)
         pixels = np.ascontiguousarray(pixels[within(grid.cover(tile), grid.cover(cells))])
         return Maps(grid, tile, cells, odds, core, means, pixels, levels)
 
     def whole_maps(self, image: Image) -> Maps:
         """Run the network on a whole image as one tile."""
         grid = self.grid(image)
-        return self.maps(image, grid, survey(self.read(image), self.dark_field), grid.whole)
+        return self.maps(image, grid, self.levels(image), grid.whole)
 
     def trace(self, maps: Maps) -> tuple[Basins, Array]:
         """A tile's basins, and their pixels as runs."""
@@ -163,14 +191,9 @@ class Segmenter:
 
     def assemble(self, grid: Grid, traced: Sequence[tuple[Basins, Array]], across: int = 1) -> Runs:
         """Join the traced tiles, which lie `across` to a row, into objects."""
-        rule, cell = self.outlining, grid.step**2
+        rule, area = self.outlining, math.pi / 4 * (self.object_px * grid.step / self.step) ** 2
         basins, tables = zip(*traced, strict=True)
         objects = join(basins, rule.depth, rule.least_peak)
         bands = [slice(first, first + across) for first in range(0, len(traced), across)]
         table = np.concatenate([weave(tables[band], objects[band]) for band in bands])
-        return tidy(table, grid.image_shape, rule.least_area * cell, rule.largest_hole * cell)
-
-    def _channels(self, image: Image, part: Any) -> Array:
-        if image.channels == len(self.channel_names):
-            return np.asarray(part)
-        return Image(for_kernels(np.asarray(part))).grey[..., None]
+        return tidy(table, grid.image_shape, rule.least_area * area, rule.largest_hole * area)

@@ -1,18 +1,17 @@
-"""How large the lessons' objects are. Each `zoom` is its lesson's pixels per reference pixel."""
+"""How large objects are. Each `zoom` is its lesson's pixels per reference pixel."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from core.measure.runs import Runs
 from core.records import Array
-from core.segment.taught.lessons import OBJECT, Lesson
-from core.segment.taught.runs import object_areas
+from core.segment.taught.lessons import Lesson
+from core.segment.taught.runs import LABEL, ROW, START, STOP, ids_at, object_areas
 
-#: What covers this share of its image and runs off the edge is a region, such as a cell sheet.
+#: What covers this share of its image and runs off two edges is a region, such as a cell sheet.
 REGION_SHARE = 0.15
 
 
@@ -28,25 +27,31 @@ class Size:
         return math.sqrt(4 * self.area / math.pi)
 
 
+def typical_object(areas: Array) -> int:
+    """The index of the object that holds the median object pixel. Specks do not sway it."""
+    order = np.argsort(areas)
+    covered = np.cumsum(areas[order])
+    return int(order[np.searchsorted(covered, covered[-1] / 2)])
+
+
 def typical_size(lessons: Sequence[Lesson], zooms: Sequence[float]) -> Size:
-    """From masks: the median over images of the object that holds the median object pixel."""
+    """From masks: the median over images of the typical object."""
     sizes = []
     for lesson, zoom in zip(lessons, zooms, strict=True):
         if len(lesson.areas):
-            order = np.argsort(lesson.areas)
-            covered = np.cumsum(lesson.areas[order])
-            typical = order[np.searchsorted(covered, covered[-1] / 2)]
-            sizes.append(_size(lesson.objects, typical + 1, lesson.areas[typical], zoom))
+            sizes += _sizes(lesson.runs, [typical_object(lesson.areas)], zoom)
     return _median(sizes)
 
 
 def stroke_size(lessons: Sequence[Lesson], zooms: Sequence[float]) -> Size:
     """A first guess from strokes: an object is at least as long as the stroke in it."""
-    lengths = [
-        math.hypot(rows.stop - rows.start, columns.stop - columns.start) / zoom
-        for lesson, zoom in zip(lessons, zooms, strict=True)
-        for rows, columns in ndimage.find_objects(lesson.objects)
-    ]
+    lengths = []
+    for lesson, zoom in zip(lessons, zooms, strict=True):
+        table = lesson.runs.table[np.argsort(lesson.runs.table[:, LABEL])]
+        firsts = np.flatnonzero(np.diff(table[:, LABEL], prepend=0))
+        low, high = np.minimum.reduceat(table, firsts), np.maximum.reduceat(table, firsts)
+        diagonals = np.hypot(high[:, ROW] - low[:, ROW] + 1, high[:, STOP] - low[:, START])
+        lengths += list(diagonals / zoom)
     return Size(float(np.median(lengths)) ** 2)
 
 
@@ -54,18 +59,23 @@ def painted_size(lessons: Sequence[Lesson], found: Sequence[Runs], zooms: Sequen
     """The median of the found objects that lie under the object strokes."""
     sizes = []
     for lesson, runs, zoom in zip(lessons, found, zooms, strict=True):
-        labels, areas = runs.labels(), object_areas(runs)
-        under = np.bincount(labels[lesson.codes == OBJECT], minlength=1)[1:]
+        under = np.bincount(ids_at(runs, lesson.painted[1]), minlength=1)[1:]
         # Specks that a long stroke happens to cross do not count.
-        for index in np.flatnonzero(under > 0.1 * under.max(initial=0)):
-            sizes.append(_size(labels, index + 1, areas[index], zoom))
+        sizes += _sizes(runs, list(np.flatnonzero(under > 0.1 * under.max(initial=0))), zoom)
     return _median(sizes) if sizes else stroke_size(lessons, zooms)
 
 
-def _size(labels: Array, number: int, area: int, zoom: float) -> Size:
-    edges = (labels[0], labels[-1], labels[:, 0], labels[:, -1])
-    is_region = area > REGION_SHARE * labels.size and sum(number in edge for edge in edges) > 1
-    return Size(area / zoom**2, bool(is_region))
+def _sizes(runs: Runs, indices: Sequence[int], zoom: float) -> list[Size]:
+    (height, width), areas = runs.shape, object_areas(runs)
+    sizes = []
+    for index in indices:
+        region = False
+        if areas[index] > REGION_SHARE * height * width:
+            rows, starts, stops, _ = runs.table[runs.table[:, LABEL] == index + 1].T
+            edges = (rows[0] == 0, rows[-1] == height - 1, starts.min() == 0, stops.max() == width)
+            region = np.count_nonzero(edges) > 1
+        sizes.append(Size(areas[index] / zoom**2, bool(region)))
+    return sizes
 
 
 def _median(sizes: Sequence[Size]) -> Size:

@@ -1,18 +1,17 @@
 """From lessons to a segmenter."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from core.errors import TrainingError
+from core.measure.runs import Runs
+from core.nn.threads import one_blas_thread
 from core.records import GREY, Progress
 from core.segment.taught.grid import for_kernels
 from core.segment.taught.lessons import BACKGROUND, BOUNDARY, OBJECT, Lesson
-from core.segment.taught.levels import survey
-from core.segment.taught.network import Sheet
 from core.segment.taught.segmenter import (
     COARSEST_STEP,
     MOST_SMOOTHING_CELLS,
@@ -20,16 +19,19 @@ from core.segment.taught.segmenter import (
     Outlining,
     Segmenter,
 )
+from core.segment.taught.sheets import make_sheet
 from core.segment.taught.sizes import Size, painted_size, stroke_size, typical_size
 from core.segment.taught.tuning import fit_gains, tune_outlining
 
 #: Past this step, in pixels, cells grow more slowly than objects, or texture would be lost.
 TEXTURE_STEP = 4.0
+#: A lesser step would blur the image and save next to nothing.
+LEAST_SHRINK = 1.15
 #: Of more lessons than hold this many cells, an even sample is used. It bounds the memory.
-MOST_CELLS = 40_000_000
-TUNING_LESSONS = 32
+MOST_CELLS = 20_000_000
+TUNING_LESSONS, TUNING_CELLS = 32, 5_000_000
 FINEST_TRAINING_STEP = 0.7
-SCOUT_CELLS = 300_000
+SCOUT_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def train(
     """Size up the objects, train the network, and fit the outlining to it."""
     check_lessons(lessons)
     lessons = [lesson for lesson in lessons if lesson.codes.any()]
-    with threadpool_limits(1):
+    with one_blas_thread():
         draft, rng = _draft(lessons, candidate.method), np.random.default_rng(seed)
         if any(lesson.mask is not None and len(lesson.areas) for lesson in lessons):
             return _from_masks(draft, lessons, candidate.fine, rng, progress)
@@ -63,15 +65,16 @@ def _from_masks(
     masked = [lesson for lesson in lessons if lesson.mask is not None]
     size = typical_size(masked, [draft.zoom(lesson.image) for lesson in masked])
     draft = _train(_sized(draft, size, fine), lessons, rng, progress)
-    progress(1.0, "Fitting the outlines")
-    masked = masked[:: math.ceil(len(masked) / TUNING_LESSONS)]
-    maps = [draft.whole_maps(lesson.image) for lesson in masked]
-    area = size.area / draft.step**2
-    choices = {
-        "largest_hole": (0, 0.05 * area, area, 100 * area),
-        "least_area": [share * area for share in (0.003, 0.01, 0.03, 0.1, 0.2, 0.35)],
+    masked = _sample(draft, masked[:: math.ceil(len(masked) / TUNING_LESSONS)], TUNING_CELLS)
+    maps = []
+    for lesson in masked:
+        progress(1.0, "Fitting the outlines")
+        maps.append(draft.whole_maps(lesson.image))
+    choices: dict[str, Sequence[float]] = {
+        "largest_hole": (0.0, 0.05, 1.0, 100.0),
+        "least_area": (0.003, 0.01, 0.03, 0.1, 0.2, 0.35),
     }
-    if draft.method != "jensen":
+    if draft.step > 1:
         draft = replace(draft, gains=fit_gains(masked, maps, rng))
     if draft.outlining.depth < 1:
         choices |= {
@@ -79,7 +82,7 @@ def _from_masks(
             "depth": (0.05, 0.1, 0.2, 0.35, 1.0),
             "least_peak": (0.0, 0.15, 0.3, 0.5, 0.7, 0.85),
         }
-    return tune_outlining(draft, masked, maps, choices)
+    return tune_outlining(draft, masked, maps, choices, progress)[0]
 
 
 def _from_strokes(
@@ -89,24 +92,47 @@ def _from_strokes(
     rng: np.random.Generator,
     progress: Progress,
 ) -> Segmenter:
-    """Strokes do not tell the objects' size, so a first, coarse perceptron measures it."""
+    """Strokes do not tell the objects' size, so a first, coarse perceptron scouts for them."""
+
+    def scouting(done: float, step: str) -> None:
+        progress(0.0, "Sizing up the objects")
+
     zooms = [draft.zoom(lesson.image) for lesson in lessons]
-    scout = replace(draft, method="perceptron")
-    scout = _sized(scout, stroke_size(lessons, zooms))
+    size = stroke_size(lessons, zooms)
+    whole = Outlining(depth=1.0, least_peak=0.0, least_area=0.0, largest_hole=0.0, rim_inside=False)
+    scout = _sized(replace(draft, method="perceptron", outlining=whole), size)
     pixels = max(lesson.codes.size / zoom**2 for lesson, zoom in zip(lessons, zooms, strict=True))
-    scout = replace(scout, step=max(scout.step, math.sqrt(pixels / SCOUT_CELLS)))
-    scout = _train(scout, lessons, rng, lambda done, step: progress(0.0, step))
-    size = painted_size(lessons, [scout.find(lesson.image) for lesson in lessons], zooms)
-    draft = _train(_sized(draft, size, fine), lessons, rng, progress)
+    step = max(min(scout.step, TEXTURE_STEP), math.sqrt(pixels / SCOUT_CELLS))
+    scout = _train(replace(scout, step=step), lessons, rng, scouting)
+    maps = [scout.whole_maps(lesson.image) for lesson in lessons]
+    traced = [scout.trace(view) for view in maps]
+
+    def measure(rule: Outlining) -> Size:
+        trial = replace(scout, outlining=rule)
+        found = [trial.assemble(view.grid, [one]) for view, one in zip(maps, traced, strict=True)]
+        return painted_size(lessons, found, zooms)
+
+    # Whoever paints a boundary wants objects apart, however far their clump may reach.
+    bounded = any(len(lesson.painted[2]) for lesson in lessons)
+    clump, size = measure(whole), measure(replace(whole, depth=Outlining.depth))
+    size = replace(size, regions=clump.regions and size.regions and not bounded)
+    draft = _sized(replace(draft, outlining=Outlining(rim_inside=False)), size, fine)
+    if clump.regions:
+        draft = replace(draft, step=min(draft.step, TEXTURE_STEP))
+
+    # Specks and holes go, unless the strokes say that they are wanted.
     rule = draft.outlining
-    if not any((lesson.codes == BOUNDARY).any() for lesson in lessons):
+    cleaning = replace(whole, least_area=rule.least_area, largest_hole=rule.largest_hole)
+    scout = replace(scout, object_px=draft.object_px, outlining=cleaning)
+    choices = {"largest_hole": [0.0], "least_area": [rule.least_area / 10]}
+    scout, guesses = tune_outlining(scout, lessons, maps, choices, scouting)
+    rule = replace(rule, **{setting: getattr(scout.outlining, setting) for setting in choices})
+    if rule.depth < 1 and not bounded:
         # With no rim to go by, a wide blur makes the neck between two objects a saddle.
         smoothing = min(max(size.diameter / draft.step / 5, 0.7), MOST_SMOOTHING_CELLS)
-        rule = replace(rule, smoothing=smoothing, depth=1.0 if size.regions else 0.1, least_peak=0)
+        rule = replace(rule, smoothing=smoothing, depth=0.1, least_peak=0.0)
     draft = replace(draft, outlining=rule)
-    maps = [draft.whole_maps(lesson.image) for lesson in lessons[:TUNING_LESSONS]]
-    choices = {"largest_hole": [0.0], "least_area": [rule.least_area / 10]}
-    return tune_outlining(draft, lessons[:TUNING_LESSONS], maps, choices)
+    return _train(draft, lessons, rng, progress, dict(zip(lessons, guesses, strict=True)))
 
 
 def _sized(draft: Segmenter, size: Size, fine: bool = False) -> Segmenter:
@@ -114,39 +140,40 @@ def _sized(draft: Segmenter, size: Size, fine: bool = False) -> Segmenter:
     step = size.diameter / NETWORKS[draft.method].object_cells
     if step > TEXTURE_STEP:
         step = TEXTURE_STEP if size.regions else math.sqrt(step * TEXTURE_STEP)
-    step = min(max(step, 1.0), COARSEST_STEP)
+    step = min(step, COARSEST_STEP) if step > LEAST_SHRINK else 1.0
     if fine:
         step = max(step / 2, FINEST_TRAINING_STEP)
-    area = size.area / step**2
-    rule = Outlining(least_area=0.1 * area, largest_hole=area)
+    rule = draft.outlining
     if size.regions:
-        rule = replace(rule, least_area=0.01 * area, largest_hole=0.01 * area)
+        rule = replace(rule, least_area=0.01, largest_hole=0.01)
     if size.regions or draft.method == "jensen":
         rule = replace(rule, depth=1.0, least_peak=0.0)
     return replace(draft, regions=size.regions, step=step, object_px=size.diameter, outlining=rule)
 
 
 def _train(
-    draft: Segmenter, lessons: Sequence[Lesson], rng: np.random.Generator, progress: Progress
+    draft: Segmenter,
+    lessons: Sequence[Lesson],
+    rng: np.random.Generator,
+    progress: Progress,
+    guesses: Mapping[Lesson, Runs] | None = None,
 ) -> Segmenter:
-    cells = sum(math.prod(draft.grid(lesson.image).shape) for lesson in lessons)
-    kept = np.linspace(0, len(lessons) - 1, math.ceil(len(lessons) * min(MOST_CELLS / cells, 1)))
     sheets = []
-    for lesson in (lessons[round(index)] for index in kept):
+    for lesson in _sample(draft, lessons, MOST_CELLS):
         progress(0.0, "Reading the lessons")
-        sheets.append(make_sheet(draft, lesson))
+        sheets.append(make_sheet(draft, lesson, guesses[lesson] if guesses else None))
+    sheets = [sheet for sheet in sheets if sheet.shares.any()]
+    if not (any(s.shares[0].any() for s in sheets) and any(s.shares[1:].any() for s in sheets)):
+        raise TrainingError("Too little is marked to learn from. Mark more objects and background.")
     return replace(draft, weights=NETWORKS[draft.method].fit(sheets, rng, progress))
 
 
-def make_sheet(draft: Segmenter, lesson: Lesson) -> Sheet:
-    """A lesson on a segmenter's working grid."""
-    grid, pixels = draft.grid(lesson.image), draft.read(lesson.image)
-    planes = survey(pixels, draft.dark_field).apply(grid.resample(pixels, grid.whole))
-    shares = [
-        grid.resample((lesson.codes == code).view(np.uint8)[..., None], grid.whole)
-        for code in (BACKGROUND, OBJECT, BOUNDARY)
-    ]
-    return Sheet(planes, np.concatenate(shares), complete=lesson.mask is not None)
+def _sample(draft: Segmenter, lessons: Sequence[Lesson], most_cells: int) -> list[Lesson]:
+    """As many lessons as hold about that many cells, evenly spread. One at least has objects."""
+    cells = sum(math.prod(draft.grid(lesson.image).shape) for lesson in lessons)
+    count = math.ceil(len(lessons) * min(most_cells / cells, 1))
+    ordered = sorted(lessons, key=lambda lesson: len(lesson.areas) == 0)
+    return [ordered[round(index)] for index in np.linspace(0, len(lessons) - 1, count)]
 
 
 def check_lessons(lessons: Sequence[Lesson]) -> None:
@@ -173,7 +200,7 @@ def _draft(lessons: Sequence[Lesson], method: str) -> Segmenter:
     images = [lesson.image for lesson in lessons]
     names = images[0].channel_names
     if any(image.channels != len(names) for image in images) or all(
-        (image.pixels[::8, ::8] == image.pixels[::8, ::8, :1]).all() for image in images
+        (image.pixels[::4, ::4] == image.pixels[::4, ::4, :1]).all() for image in images
     ):
         names = GREY
     sizes = [image.um_per_px for image in images if image.um_per_px]
@@ -181,7 +208,7 @@ def _draft(lessons: Sequence[Lesson], method: str) -> Segmenter:
     for lesson in lessons:
         stride = max(1, round((np.count_nonzero(lesson.codes) / 50_000) ** 0.5))
         codes = lesson.codes[::stride, ::stride]
-        painted = codes > 0
+        painted = (codes > 0) & ((codes != BOUNDARY) | (lesson.mask is not None))
         grey = for_kernels(lesson.image.pixels[::stride, ::stride][painted]).mean(axis=1)
         inside = codes[painted] > BACKGROUND
         scale = max(float(np.abs(for_kernels(lesson.image.pixels[::8, ::8])).mean()), 1e-30)

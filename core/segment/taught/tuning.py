@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
-from core.records import Array
+from core.measure.runs import Runs
+from core.records import Array, Progress
 from core.segment.taught.agreement import Agreement, compare
 from core.segment.taught.lessons import Lesson
 from core.segment.taught.segmenter import Maps, Segmenter
@@ -53,25 +55,31 @@ def tune_outlining(
     lessons: Sequence[Lesson],
     maps: Sequence[Maps],
     choices: Mapping[str, Sequence[float]],
-) -> Segmenter:
-    """Try the `choices` for each setting in turn, keeping those that suit the lessons better."""
+    progress: Progress,
+) -> tuple[Segmenter, list[Runs]]:
+    """Try the `choices` for each setting in turn, keeping those that suit the lessons better.
+
+    Also gives the objects that the tuned segmenter finds in the lessons.
+    """
     traced: dict[float, list] = {}
 
-    def merit(trial: Segmenter) -> float:
+    def judge(trial: Segmenter) -> tuple[float, list[Runs]]:
+        progress(1.0, "Fitting the outlines")
         smoothing = trial.outlining.smoothing
         if smoothing not in traced:
             traced[smoothing] = [trial.trace(view) for view in maps]
-        total = Agreement()
-        for lesson, view, tile in zip(lessons, maps, traced[smoothing], strict=True):
-            total += compare(lesson, trial.assemble(view.grid, [tile]))
-        return total.f1 + total.dice
+        tiles = zip(maps, traced[smoothing], strict=True)
+        found = [trial.assemble(view.grid, [tile]) for view, tile in tiles]
+        total = sum(map(compare, lessons, found), Agreement())
+        return total.f1 + total.dice, found
 
-    best = merit(segmenter)
+    best, objects = judge(segmenter)
     for setting, values in choices.items():
         for value in values:
             if value != getattr(segmenter.outlining, setting):
-                rule = replace(segmenter.outlining, **{setting: value})
-                trial = replace(segmenter, outlining=rule)
-                if (score := merit(trial)) > best + LEAST_GAIN:
-                    segmenter, best = trial, score
-    return segmenter
+                change: dict[str, Any] = {setting: value}
+                trial = replace(segmenter, outlining=replace(segmenter.outlining, **change))
+                merit, found = judge(trial)
+                if merit > best + LEAST_GAIN:
+                    segmenter, best, objects = trial, merit, found
+    return segmenter, objects

@@ -16,14 +16,14 @@ from core.nn.losses import cross_entropy, softmax
 from core.nn.optimiser import Optimiser
 from core.records import Array, Progress
 from core.segment.taught.levels import log_planes
-from core.segment.taught.network import CLASSES, Network, Sheet, pad_to_alignment
+from core.segment.taught.network import CLASSES, Network, Sheet, attention, pad_to_alignment
 
 #: Maps at a half, a quarter, an eighth and a sixteenth of the working resolution.
 WIDTHS = (16, 32, 48, 64)
 STEPS, BATCH, CROP_CELLS = 2_000, 8, 64
 RATE, DECAY = 0.01, 0.05
 #: Deviations of the random changes to a crop: of log size, log contrast and brightness.
-SIZE_JITTER, CONTRAST_JITTER, BRIGHTNESS_JITTER = 0.2, 0.2, 0.25
+SIZE_JITTER, CONTRAST_JITTER, BRIGHTNESS_JITTER = 0.3, 0.2, 0.25
 
 
 def shapes(channels: int) -> list[tuple[int, ...]]:
@@ -67,17 +67,17 @@ def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -
     )
     standard = np.stack([sample.mean(axis=1), sample.std(axis=1) + np.float32(0.02)])
     stacks = [
-        np.dstack([*_standardise(log, standard), *sheet.shares])
+        np.dstack([*_standardise(log, standard), *sheet.shares * sheet.emphasis])
         for sheet, log in zip(sheets, logs, strict=True)
     ]
-    centres = [sheet.draw(4_096, rng) for sheet in sheets]
+    centres, shares = [sheet.draw(4_096, rng) for sheet in sheets], attention(sheets)
 
     weights = initial_weights(shapes(channels)[1:], rng)
     weights[-2].value *= 0.1  # It starts undecided.
     optimiser = Optimiser(weights, STEPS, RATE, DECAY)
     for step in range(STEPS):
         progress(step / STEPS, "Training the U-Net")
-        maps, targets = _batch(stacks, centres, rng)
+        maps, targets = _batch(stacks, centres, rng.choice(len(stacks), BATCH, p=shares), rng)
         result = forward(weights, maps)
         backward(result, cross_entropy(result.value, targets)[1])
         optimiser.step()
@@ -97,13 +97,13 @@ def _standardise(logs: Array, standard: Array) -> Array:
 
 
 def _batch(
-    stacks: Sequence[Array], centres: Sequence[Array], rng: np.random.Generator
+    stacks: Sequence[Array], centres: Sequence[Array], picks: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Crops, each turned, mirrored, resized and relit at random, and their class shares."""
     channels = stacks[0].shape[2] - CLASSES
     maps = np.zeros((BATCH, CROP_CELLS, CROP_CELLS, channels), np.float32)
     targets = np.zeros((BATCH, CROP_CELLS, CROP_CELLS, CLASSES), np.float32)
-    for crop, index in enumerate(rng.integers(len(stacks), size=BATCH)):
+    for crop, index in enumerate(picks):
         stack, sites = stacks[index], centres[index]
         centre = np.array(divmod(sites[rng.integers(len(sites))], stack.shape[1]))
         centre += rng.integers(-CROP_CELLS // 4, CROP_CELLS // 4 + 1, 2)
