@@ -28,7 +28,9 @@ NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 assay_argument = click.argument("assay_name", metavar="ASSAY", type=click.Choice(ASSAY_NAMES))
-channel_option = click.option("--channel", help="Use one channel: its name, or its number from 1.")
+channel_option = click.option(
+    "--channel", help="Outline in one channel: its name, or its number from 1."
+)
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), help="Threads in all.  [default: every core]"
 )
@@ -109,53 +111,50 @@ def inspect(file: Path) -> None:
 @click.option("--masks", type=FOLDER, help="Take the outlines from these label images.")
 @click.option("--save-masks", is_flag=True, help="Write a label image for each input.")
 @click.option("--um-per-px", type=float, help="The pixel size, in place of the files' own.")
-@click.option("--normal", multiple=True, metavar="CLASS", help="An expected class or colour.")
 @channel_option
+@click.option("--class-channel", help="Classify in this channel, or in all.  [default: --channel]")
+@click.option("--colours", help="For beads: the channels that are red, green and blue, as 2,1,3.")
+@click.option("--normal", multiple=True, metavar="CLASS", help="An expected class or colour.")
+@click.option("--labels", type=FILE, help="A spot_check.csv with its labels filled in.")
+@click.option(
+    "--samples", type=FILE, help="A table: sample, and file, group, replicate, repeat_of."
+)
+@click.option("--protocol", type=FILE, help="A protocol's file: settings, models and limits.")
+@click.option("--lab", default="", help="The lab's name, for the report.")
+@click.option("--operator", default="", help="Your name, for the report.")
+@click.option("--xlsx", is_flag=True, help="Also write the tables as report.xlsx.")
 @jobs_option
 def analyse(
     assay_name: str,
-    folder: Path,
     out: Path,
-    segmenter: Path | None,
-    classifier: Path | None,
-    masks: Path | None,
+    colours: str | None,
     save_masks: bool,
-    normal: tuple[str, ...],
+    xlsx: bool,
     jobs: int | None,
     **options: Any,
 ) -> None:
     """Find, measure and classify the objects in a folder of images.
 
-    Each innermost subfolder is a sample. Writes report.pdf, samples.csv and objects.csv.
+    Each innermost subfolder is a sample. Writes report.pdf, samples.csv, objects.csv, and
+    spot_check.csv to label for --labels.
     """
-    from core.analysis import folder as analysis
-    from core.analysis.setups import make_setup
-    from core.report import sections
-    from core.report.downloads import DOWNLOADS
+    from core.analysis import folder
+    from core.analysis.order import Order, carry_out
+    from core.analysis.setups import split_colours
+    from core.report import judgements, sections
+    from core.report.folder import write_results
 
-    if sum(map(bool, (segmenter, masks, options["crops"]))) > 1:
-        raise MicrotallyError("Give only one of --segmenter, --masks and --crops.")
-    setup = make_setup(get_assay(assay_name), classifier, segmenter, normal, **options)
-    out.mkdir(parents=True, exist_ok=True)
-    name = classifier.name if classifier else "Starter"
+    order = Order(assay_name, out=out, colours=split_colours(colours or ""), **options)
     with progress_bar() as progress:
-        results = analysis.analyse_folder(
-            folder,
-            setup,
-            masks=masks,
-            skip=out,
-            classifier_name=name,
-            jobs=jobs or -1,
-            progress=progress,
-        )
+        results = carry_out(order, jobs or -1, progress)
     tell_refusals(results.refusals)
     if not results.images:
         raise MicrotallyError("No file could be analysed.")
-    for download in DOWNLOADS:
-        (out / download.file).write_bytes(download.make(results))
+    write_results(results, out, xlsx)
     if save_masks:
-        analysis.save_masks(results, out / "masks", jobs or -1)
-    print_table(sections.fractions_table(results))
+        folder.save_masks(results, out / "masks", jobs or -1)
+    for table in (sections.main_table(results), *judgements.comparison_tables(results)):
+        print_table(table)
     for samples, note in notes.rows if (notes := sections.notes_table(results)) else ():
         click.echo(f"{samples}: {note}")
     click.echo(f"The report and tables are in {out}.")

@@ -21,5 +21,9 @@ class TableError(MicrotallyError):
     """A table of groups, samples or labels is unreadable or does not fit the images."""
 
 
+class NotAllowed(MicrotallyError):
+    """The user is not logged in, or their role does not allow this."""
+
+
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""

@@ -1,5 +1,6 @@
 """Analyse a folder of images, with no data folder and no screens."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -7,10 +8,12 @@ from pathlib import Path, PurePosixPath
 
 from joblib import effective_n_jobs
 
+from core.analysis.naming import Naming
 from core.analysis.outline_files import read_outlines
 from core.analysis.parallel import ALL_CORES, parallel_map
 from core.analysis.pipeline import ImageResult, Setup, analyse_image, result_or_cause
 from core.analysis.results import AnalysedImage, Results
+from core.analysis.sample_table import SampleTable
 from core.analysis.sources import Duplicate, Refusal, Source, find_sources, list_files
 from core.assays.colours import class_colours
 from core.errors import ImageError, MicrotallyError
@@ -53,15 +56,21 @@ def analyse_folder(
     setup: Setup,
     *,
     masks: Path | None = None,
-    skip: Path | None = None,
-    classifier_name: str = "",
+    skip: Collection[Path] = (),
+    naming: Naming | None = None,
+    table: SampleTable | None = None,
     jobs: int = ALL_CORES,
     progress: Progress = no_progress,
 ) -> Results:
-    """Each innermost subfolder is a sample. What lies in `skip` or `masks` is no input."""
-    found = list(find_sources(folder, [path for path in (skip, masks) if path], setup.crops))
+    """Each innermost subfolder is a sample, unless `naming` says otherwise.
+
+    The files and folders in `skip`, and `masks`, are no input.
+    """
+    naming, table = naming or Naming(folder.resolve().name), table or SampleTable()
+    found = list(find_sources(folder, naming, [*skip, *([masks] if masks else [])], setup.crops))
     if not found:
         raise MicrotallyError(f"There are no files in {folder}.")
+    table.check([one.name for one in found], {one.sample for one in found})
     sources = [one for one in found if isinstance(one, Source)]
     refusals = [one for one in found if isinstance(one, Refusal)]
     mask_folder = MaskFolder.open(masks) if masks else None
@@ -103,7 +112,7 @@ def analyse_folder(
         images=images,
         refusals=refusals,
         duplicates=[one for one in found if isinstance(one, Duplicate)],
-        classifier_name=classifier_name,
+        table=table,
     )
 
 

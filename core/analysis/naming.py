@@ -38,12 +38,16 @@ class Naming:
     files: Mapping[str, str] = field(default_factory=dict)
 
     def sample(self, name: str, time_point: int | None = None, slide: bool = False) -> str:
-        """Time points show the same objects again, so each is a sample of its own."""
+        """A whole slide is a sample of its own, unless the table or a rule says otherwise."""
         path = IMAGE_NUMBER.sub("", name)
         alone = path if slide and self.rule == BY_FOLDER else None
         sample = self.files.get(name) or self.files.get(path) or alone
-        sample = sample or sample_of(name, self.rule, self.batch)
-        return f"{sample} (time {time_point})" if time_point else sample
+        return at_time(sample or sample_of(name, self.rule, self.batch), time_point)
+
+
+def at_time(sample: str, time_point: int | None) -> str:
+    """Time points show the same objects again, so each is a sample of its own."""
+    return f"{sample} (time {time_point})" if time_point else sample
 
 
 def offered_rules(names: Collection[str]) -> dict[str, str]:

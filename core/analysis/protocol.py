@@ -37,6 +37,7 @@ class Protocol(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     um_per_px: float | None = None
     channel: str | None = None
     class_channel: str | None = None
+    colours: tuple[str, ...] = ()
     crops: bool = False
     sample_rule: Annotated[str, Meta(pattern=RULE_PATTERN)] = BY_FOLDER
     classifier: str | None = None

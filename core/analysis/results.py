@@ -60,6 +60,7 @@ class Results:
     duplicates: Sequence[Duplicate] = ()
     classifier_name: str = ""
     segmenter_name: str = ""
+    imported_masks: bool = False
     truth: Mapping[str, float] = field(default_factory=dict)  #: of an example's samples
     spot_check: SpotCheck | None = None
     protocol: Protocol | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from core.analysis.naming import IMAGE_NUMBER
 from core.analysis.user_tables import read_table
 from core.errors import TableError
 
@@ -51,7 +52,8 @@ class SampleTable:
         """Raise unless the table fits a batch with these files and, so far, these samples."""
         named = [*self.samples, *(one.repeat_of for one in self.samples.values() if one.repeat_of)]
         if self.files:
-            if unknown := [path for path in self.files if path not in paths]:
+            present = {*paths, *(IMAGE_NUMBER.sub("", path) for path in paths)}
+            if unknown := [path for path in self.files if path not in present]:
                 raise TableError(
                     f"The sample table names the file {unknown[0]}, which is not in the batch. "
                     f"Paths are written like {next(iter(paths), 'A/1.png')}."

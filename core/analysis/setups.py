@@ -40,6 +40,11 @@ def make_setup(
     return Setup(assay, model, taught, allow_grey=classifier is None, **options)
 
 
+def split_colours(text: str) -> tuple[str, ...]:
+    """`Setup.colours` from a list with commas, in which a gap is a colour with no channel."""
+    return tuple(part.strip() for part in text.split(",")) if text.strip() else ()
+
+
 def read_segmenter(content: bytes, assay: Assay) -> "SegmenterModel":
     """The segmenter in a file's content. One taught for another assay only serves `general`."""
     from core.analysis.segmenters import load_segmenter

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from core.analysis.groups import GROUPS_FILE
+from core.analysis.naming import Naming
 from core.errors import ImageError
 from core.imaging.files import open_scenes
 from core.imaging.parts import group_parts
@@ -67,6 +68,7 @@ def list_files(folder: Path, skip: Collection[Path] = ()) -> dict[str, Path]:
     """The files below a folder by their path within it, without companions or what is in `skip`."""
     found = {}
     visited = {path.resolve() for path in skip} - {folder.resolve()}
+    skipped_files = {path for path in visited if path.is_file()}
     for parent, subfolders, files in os.walk(folder, followlinks=True):
         if (real := Path(parent).resolve()) in visited:
             subfolders.clear()
@@ -77,33 +79,23 @@ def list_files(folder: Path, skip: Collection[Path] = ()) -> dict[str, Path]:
             name = os.fsencode(path.relative_to(folder).as_posix()).decode(
                 errors="backslashreplace"
             )
-            if not is_companion(name):
+            if not is_companion(name) and real / file not in skipped_files:
                 found[unicodedata.normalize("NFC", name)] = path
     return {name: found[name] for name in sorted(found, key=natural_order)}
 
 
-def folder_sample(name: str, batch: str) -> str:
-    """The sample of a file: the folder that it lies in, or the batch itself if it lies loose."""
-    return name.rpartition("/")[0] or batch
-
-
-def at_time(sample: str, time_point: int | None) -> str:
-    """Time points show the same objects again, so each is a sample of its own."""
-    return f"{sample} (time {time_point})" if time_point else sample
-
-
-def images_in(file: Path, name: str, sample: str) -> list[Source]:
-    """A file's images: `name` alone, or `name#1`, `name#2`... A slide's sample is `name`."""
+def images_in(file: Path, name: str, naming: Naming) -> list[Source]:
+    """A file's images: `name` alone, or `name#1`, `name#2`..."""
     with open_scenes(file) as scenes:
         images = [
             (scene, frame + 1 if scene.frames > 1 else None)
             for scene in scenes
             for frame in range(scene.frames)
         ]
+    names = [name] if len(images) == 1 else [f"{name}#{n + 1}" for n in range(len(images))]
     return [
         Source(
-            at_time(name if scene.slide else sample, time_point),
-            name if len(images) == 1 else f"{name}#{index + 1}",
+            *(naming.sample(names[index], time_point, scene.slide), names[index]),
             *(file, index, time_point, scene.slide, scene.large),
         )
         for index, (scene, time_point) in enumerate(images)
@@ -120,13 +112,13 @@ class Duplicate:
 
 
 def find_sources(
-    folder: Path, skip: Collection[Path] = (), crops: bool = False
+    folder: Path, naming: Naming, skip: Collection[Path] = (), crops: bool = False
 ) -> Iterator[Source | Refusal | Duplicate]:
-    """Every image below a folder, each innermost subfolder being a sample.
+    """Every image below a folder.
 
     Among `crops`, every file is an image: none is joined to another or taken for a duplicate.
     """
-    files, batch = list_files(folder, skip), folder.resolve().name
+    files = list_files(folder, skip)
     sets = {name: (name,) for name in files} if crops else group_parts(files)
     first_of_size: dict[tuple[str, tuple[int, ...]], str] = {}
     first_of_content: dict[tuple[str, tuple[bytes, ...]], str] = {}
@@ -137,9 +129,9 @@ def find_sources(
         return first_of_content.setdefault((sample, content), name)
 
     for name, parts in sets.items():
-        sample = folder_sample(name, batch)
+        sample = naming.sample(name)
         try:
-            sources = images_in(files[name], name, sample)
+            sources = images_in(files[name], name, naming)
             # Only files of equal size are read through to compare them.
             sizes = tuple(files[part].stat().st_size for part in parts)
             rival, original = first_of_size.setdefault((sample, sizes), name), name

@@ -39,9 +39,9 @@ def wilson_count(share: float, limit: float) -> float:
 def between_fields(values: Array, fields: Array) -> float:
     """What likeness within fields adds to the variance of a mean, as a multiple of the plain one.
 
-    Kish's (m - 1) ρ, from the products of deviations within each field, and never below 0. Few fields
-    tell little about their spread, so a clear effect grows by the square of Student's t over the
-    normal, as Korn and Graubard advise, and a doubtful one by less.
+    Kish's (m - 1) ρ, from the products of deviations within each field, and never below 0.
+    Few fields tell little about their spread, so a clear effect grows by the square of Student's
+    t over the normal, as Korn and Graubard advise, and a doubtful one by less.
     """
     deviations = values - values.mean()
     independent = deviations @ deviations

@@ -11,13 +11,13 @@ from core.analysis.areas import ids_at
 from core.analysis.corrections import corrected
 from core.analysis.drawn_regions import region_names
 from core.analysis.marks import LEAVING, STROKES
-from core.analysis.naming import sample_of, shared_root
+from core.analysis.naming import at_time, sample_of, shared_root
 from core.analysis.overlay import overlay_png
 from core.analysis.painting import is_large, preview_box
 from core.analysis.pictures import EXCLUDED_COLOUR, UNCLASSIFIED_COLOUR
 from core.analysis.pipeline import EXCLUSIONS, INCLUDED, ImageResult
 from core.analysis.results import UNCLASSIFIED, predicted_classes
-from core.analysis.sources import at_time, natural_order
+from core.analysis.sources import natural_order
 from core.errors import ImageError
 from core.imaging.display import Box
 from core.lab.batches import get_batch

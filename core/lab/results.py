@@ -7,10 +7,10 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from core.analysis.naming import sample_of, shared_root
+from core.analysis.naming import at_time, sample_of, shared_root
 from core.analysis.pipeline import ImageResult
 from core.analysis.results import AnalysedImage, Results
-from core.analysis.sources import Duplicate, Refusal, at_time, natural_order
+from core.analysis.sources import Duplicate, Refusal, natural_order
 from core.lab.batches import Batch, batch_setup, get_batch
 from core.lab.classes import LabClass, list_classes
 from core.lab.labels import batch_labels

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from core.analysis.examples import with_roles
 from core.analysis.groups import GROUPS_FILE
+from core.analysis.naming import Naming
 from core.analysis.shipped import example_path, write_example
 from core.analysis.sources import Source, images_in, is_companion, list_files
 from core.assays import get_assay
@@ -48,7 +49,7 @@ def add_file(store: Store, batch: Batch, name: str, incoming: Incoming) -> None:
         return
     file = incoming.keep()
     try:
-        sources = images_in(store.files.path(file), "", "")
+        sources = images_in(store.files.path(file), "", Naming(""))
     except ImageError:  # The worker will meet the same error, and record it.
         sources = [Source("", "", store.files.path(file))]
     with store.writing() as db:

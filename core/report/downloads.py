@@ -11,6 +11,8 @@ from core.report.pdf import report_pdf
 from core.report.tables import comparisons_table, csv_bytes, samples_table
 
 LONGEST_FILE_NAME = 80
+#: The further file of a released report.
+EVIDENCE_FILE = "evidence.zip"
 XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 

@@ -230,6 +230,8 @@ def methods_paragraph(results: Results, version: str) -> str:
         sentences.append("Each image showed one object.")
     else:
         sentences.append("Objects cut by the edge of the image were not counted.")
+    if results.imported_masks:
+        sentences.append("In this batch, outlines came instead from imported masks.")
     if taught := setup.segmenter:
         sentences.append(
             f"In this batch, outlines came instead from a trained segmenter "
