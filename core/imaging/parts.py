@@ -15,7 +15,7 @@ from core.records import Array, Image
 
 #: A bare `c01` counts only beside a plane's number: alone, it may be a well or a control.
 CHANNEL = re.compile(r"(?:(?<![a-z0-9])(?:channel|ch)|(?<=\d)ch)(\d{1,3})(?!\d)", re.I)
-PLANE = re.compile(r"(?<![a-z])z(\d{1,5})(?=c\d|ch\d|[^a-z0-9]|$)", re.I)
+PLANE = re.compile(r"(?:(?<![a-z0-9])|(?<=[a-z]\d\d))z(\d{1,5})(?=c\d|ch\d|[^a-z0-9]|$)", re.I)
 BARE_CHANNEL = re.compile(r"(?<=\0z\0)[_-]?c(\d{1,2})(?!\d)", re.I)
 
 
@@ -92,10 +92,10 @@ def _channel_label(name: str) -> str:
 
 def _parse(name: str) -> tuple[str, int, int]:
     """A path without its channel's and plane's numbers, and those; -1 for one that it lacks."""
-    folder, _, file = name.rpartition("/")
+    folder, slash, file = name.rpartition("/")
     numbers = {"z": -1, "c": -1}
     for pattern, kind in ((PLANE, "z"), (BARE_CHANNEL, "c"), (CHANNEL, "c")):
         if numbers[kind] < 0 and (found := list(pattern.finditer(file))):
             numbers[kind] = int(found[-1][1])
             file = f"{file[: found[-1].start()]}\0{kind}\0{file[found[-1].end() :]}"
-    return f"{folder}/{file}", numbers["c"], numbers["z"]
+    return folder + slash + file, numbers["c"], numbers["z"]

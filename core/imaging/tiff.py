@@ -68,10 +68,13 @@ def _open(stream: BinaryIO) -> TiffFile:
     # A stored file is renamed, so it must not look for the rest of its OME set, and only its
     # content can say that it has NDPI's wide offsets.
     file = TiffFile(stream, name="stored.tif", _multifile=False)
-    if file.is_ndpi:
-        stream.seek(0)
-        return TiffFile(stream, is_ndpi=True)
-    return file
+    own_planes = tiff_metadata.own_ome_planes(file)
+    if not (file.is_ndpi or own_planes):
+        return file
+    stream.seek(0)
+    return TiffFile(
+        stream, name="stored.tif", _multifile=False, omexml=own_planes, is_ndpi=file.is_ndpi
+    )
 
 
 def _check_complete(file: TiffFile) -> None:

@@ -21,11 +21,29 @@ UM_PER_TAG_UNIT: dict[int, float] = {
 
 
 def ome_pixels(file: TiffFile) -> list[ElementTree.Element]:
-    """The `Pixels` element of each OME image, if there is readable OME metadata."""
+    """The `Pixels` element of each OME image that has planes in this file."""
+    images = _ome(file).findall("{*}Image/{*}Pixels")
+    return [one for one in images if one.find("{*}TiffData") is not None] or images
+
+
+def own_ome_planes(file: TiffFile) -> str | None:
+    """If the file is one part of a set: its OME metadata without the planes of the others."""
+    root = _ome(file)
+    owners = {one.text for one in root.iterfind("{*}Image/{*}Pixels/{*}TiffData/{*}UUID")}
+    if len(owners) < 2 or root.get("UUID") not in owners:
+        return None
+    for pixels in root.iterfind("{*}Image/{*}Pixels"):
+        for planes in pixels.findall("{*}TiffData"):
+            if planes.findtext("{*}UUID", root.get("UUID")) != root.get("UUID"):
+                pixels.remove(planes)
+    return ElementTree.tostring(root, "unicode")
+
+
+def _ome(file: TiffFile) -> ElementTree.Element:
     try:
-        return ElementTree.fromstring(file.ome_metadata or "").findall("{*}Image/{*}Pixels")
+        return ElementTree.fromstring(file.ome_metadata or "<none/>")
     except ElementTree.ParseError:
-        return []
+        return ElementTree.Element("none")
 
 
 def pixel_size(

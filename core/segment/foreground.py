@@ -19,26 +19,39 @@ from core.measure.depth import object_depth
 from core.records import Array, Image
 from core.segment.hills import split_hills
 from core.segment.lettering import erase_lettering
-from core.segment.pieces import label_holes, label_mask
+from core.segment.pieces import frame, label_holes, label_mask
 
 #: Roughness is judged on a copy with about this many pixels a side.
 WORKING_PX = 700
 #: In its pixels: the blurs whose difference is the fine detail, and the blur that pools it.
 DETAIL_BLURS, POOLING_BLUR = (0.8, 2.4), 3.0
+#: And the blurs that find the local brightness, and that carry a texture across smooth cells.
+LIGHT_BLUR, TEXTURE_BLUR = 12.0, 5.0
 NOISE_BLUR_PX = 1.0
 #: The background's surface is fitted on a grid of about this many points a side.
-SURFACE_GRID = 48
+SURFACE_GRID = 64
+#: Each round of that fit takes the calm places within so many times their lower quartile misfit.
+FIT_REACHES = (2, 2, 3, 3, 4, 5, 6, 7)
+#: The levels inside and outside a rough zone are compared over about this many grid points.
+STEP_BLUR = 2.0
+#: Lettering takes up at most this share of a picture's rows.
+CAPTION_ROWS = 0.3
+#: Rounding to whole levels counts as noise of this share of a level.
+ROUNDING_NOISE = 0.3
 #: The foreground stands this many deviations of the background's noise clear of it.
-LEAST_DEVIATIONS = 5.0
-#: A foreground is textured if less than this share of its departure from the background is to
-#: one side, and if it is at least this many times as rough.
-ONE_SIDED, LEAST_ROUGHNESS = 0.8, 1.8
+LEAST_DEVIATIONS = 6.0
+#: A textured foreground is at least this many times as rough as its background. Less than the
+#: first share of its departure from the background is to one side; or less than the second, if
+#: the level steps at its outline by less than so many times its roughness.
+LEAST_ROUGHNESS, ONE_SIDED, MOSTLY_ONE_SIDED, LEAST_STEP = 1.8, 0.7, 0.95, 1.25
 #: At least this share of the field is taken to be background.
 CALMEST_SHARE = 0.05
 #: A dim object is cut at half its own height, but no lower than this share of the usual level.
 DIMMEST = 0.4
 #: Its peak must reach this many times the lowest cut.
 LEAST_PEAK = 1.5
+#: An outline is this many times as rough as the background; mere shading is not.
+SHARP_OVER_CALM = 1.4
 #: Shares of the typical object's area: below which a piece is a speck, and a hole is filled.
 LEAST_AREA, LARGEST_HOLE = 0.05, 0.3
 LEAST_AREA_PX = 5
@@ -57,10 +70,11 @@ class Rule:
     """How one image's foreground is told from its background. Levels are in the file's units."""
 
     kind: Literal["bright", "dark", "textured"]
-    level: float  #: the usual one to cut at: a distance from the background, or a roughness
+    level: float  #: the usual one to cut at: a distance from the background, or a `_texture`
     least: float  #: the lowest to cut at
     factor: int  #: the reduction at which roughness is judged
     field_px: int
+    calm: float  #: the background's roughness
     background: float | None = None  #: if None, a surface is fitted to each image
     typical_px: float | None = None  #: an object's area; if None, it is found in each image
 
@@ -69,13 +83,13 @@ class ForegroundSegmenter:
     """Gives an int32 label image. It chooses a rule for each image, or one for a slide's tiles."""
 
     def __call__(self, image: Image) -> Array:
-        view = _View.of(erase_lettering(luminance(image)))
-        rule = _choose(view)
+        view = _without_lettering(luminance(image))
+        rule = _choose(view, image)
         return _outline(view, rule) if rule else np.zeros(image.shape, np.int32)
 
     def settled_on(self, sample: Image) -> Callable[[Image], Array]:
         view = _View.of(luminance(sample))
-        if (rule := _choose(view)) is None:
+        if (rule := _choose(view, sample)) is None:
             return self
         rule = replace(rule, background=float(np.median(view.surface)))
         return partial(_by_rule, replace(rule, typical_px=_typical_area(_mask(view, rule))))
@@ -83,7 +97,7 @@ class ForegroundSegmenter:
 
 def choose_rule(image: Image) -> Rule | None:
     """The rule for an image; None if it shows nothing but noise."""
-    return _choose(_View.of(erase_lettering(luminance(image))))
+    return _choose(_without_lettering(luminance(image)), image)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,13 +120,27 @@ class _View:
         return cls(smooth, factor, roughness, *_background(smooth, roughness, factor))
 
 
+def _without_lettering(grey: Array) -> _View:
+    """Paint is flatter than any background, so where it lies the view shows the background."""
+    clean = erase_lettering(grey)
+    # Sharp, saturated texture can pass for letters, but captions keep to a few lines.
+    if clean is grey or (clean != grey).any(axis=1).mean() > CAPTION_ROWS:
+        return _View.of(grey)
+    view, painted = _View.of(clean), (clean != grey).astype(np.float32)
+    near = dilate(shrink(painted, view.factor), round(3 * POOLING_BLUR)) > 0
+    view.roughness[near] = np.median(view.roughness)
+    surface, calm = _background(view.smooth, view.roughness, view.factor)
+    smooth = np.where(dilate(painted, round(3 * NOISE_BLUR_PX)) > 0, surface, view.smooth)
+    return replace(view, smooth=smooth, surface=surface, calm=calm)
+
+
 def _by_rule(rule: Rule, image: Image) -> Array:
     return _outline(_View.of(luminance(image), rule), rule)
 
 
 def _grid(roughness: Array, factor: int) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
     """The same sparse places in the reduced image and in the full one."""
-    step = max(int(np.sqrt(roughness.size) / SURFACE_GRID / 2), 1)
+    step = max(int(np.sqrt(roughness.size) / SURFACE_GRID), 1)
     rows, columns = (slice(factor // 2, side * factor, step * factor) for side in roughness.shape)
     return np.s_[::step, ::step], (rows, columns)
 
@@ -126,41 +154,44 @@ def _background(smooth: Array, roughness: Array, factor: int) -> tuple[Array, Ar
     terms = np.stack([np.outer(y[full[0]] ** i, x[full[1]] ** j) for i, j in powers], axis=-1)
     calm = rough <= np.exp(_otsu(np.log(rough + 1e-3 * rough.mean() + 1e-30)))
     calm |= rough <= np.quantile(rough, CALMEST_SHARE)
+    # Starting from the commonest level keeps the flat insides of objects out of the fit.
     misfit = levels - _mode(levels[calm])
-    for _ in range(6):
-        # Starting from the commonest level keeps the flat insides of objects out of the fit.
-        near = calm & (abs(misfit) <= 3 * np.quantile(abs(misfit[calm]), 0.4) + 1e-30)
-        normal = terms[near].T.astype(float) @ terms[near]
-        # A slight penalty on curvature keeps the surface level where nothing calm holds it.
-        normal += np.diag([1e-3 * near.sum() * (i + j > 0) * (i + j) for i, j in powers])
-        weights = np.linalg.solve(normal, terms[near].T @ levels[near])
+    for reach in FIT_REACHES:
+        near = calm & (abs(misfit) <= reach * np.quantile(abs(misfit[calm]), 0.25) + 1e-30)
+        held = terms[near].astype(float)
+        weights = np.linalg.lstsq(held.T @ held, held.T @ levels[near], 1e-6)[0]
         misfit = levels - terms @ weights
     table = np.zeros((3, 3), np.float32)
     table[tuple(np.transpose(powers))] = weights
-    return np.vander(y, 3, True) @ table @ np.vander(x, 3, True).T, near
+    surface = np.vander(y, 3, True) @ table @ np.vander(x, 3, True).T
+    # Where nothing calm holds it, the surface may not stray far from the levels that do.
+    lowest, highest = levels[near].min(), levels[near].max()
+    return surface.clip(*np.float32([2 * lowest - highest, 2 * highest - lowest])), near
 
 
-def _choose(view: _View) -> Rule | None:
+def _choose(view: _View, image: Image) -> Rule | None:
     reduced, full = _grid(view.roughness, view.factor)
     departure, rough = view.smooth - view.surface, view.roughness[reduced]
     sparse = departure[full]
     noise = float(np.sqrt(np.mean(sparse[view.calm] ** 2)))
-    noise = max(noise, 1e-3 * float(abs(sparse).max()), 1e-5 * float(abs(view.smooth[full]).max()))
+    levels = np.unique(image.pixels[full]).astype(float)
+    rounding = ROUNDING_NOISE * np.diff(levels).min(initial=image.white / 255)
+    noise = max(
+        noise, rounding, 1e-3 * float(abs(sparse).max()), 1e-5 * float(abs(view.smooth[full]).max())
+    )
     least = LEAST_DEVIATIONS * noise
     step = max(int(np.sqrt(departure.size) / WORKING_PX), 1)
     departure = departure[::step, ::step]
     above, below = (
         float(np.maximum(side - least / 2, 0).sum()) for side in (departure, -departure)
     )
-    rule = Rule("bright" if above >= below else "dark", 0, least, view.factor, view.smooth.size)
+    calm = float(np.median(rough[view.calm])) + rounding / 3
+    rule = Rule(
+        "bright" if above >= below else "dark", 0, least, view.factor, view.smooth.size, calm
+    )
 
-    logs = np.log(view.roughness[::2, ::2] + 1e-3 * rough.mean() + 1e-30)
-    cut = _otsu(logs)
-    roughness = np.exp(logs[logs >= cut].mean() - logs[logs <= cut].mean())
-    inside = sparse[rough > np.exp(cut)]
-    one_sided = max(inside.clip(0).sum(), -inside.clip(None, 0).sum()) / (abs(inside).sum() + 1e-30)
-    if one_sided < ONE_SIDED and roughness > LEAST_ROUGHNESS:
-        return replace(rule, kind="textured", level=float(np.exp(cut)))
+    if _is_textured(view, rounding):
+        return replace(rule, kind="textured", level=_otsu(_texture(view)[::2, ::2]))
     signal = departure if rule.kind == "bright" else -departure
     if np.count_nonzero(signal > least) * step**2 < LEAST_AREA_PX:
         return None
@@ -170,18 +201,49 @@ def _choose(view: _View) -> Rule | None:
     return replace(rule, level=max(usual, least), least=max(DIMMEST * usual, least))
 
 
+def _is_textured(view: _View, rounding: float) -> bool:
+    reduced, full = _grid(view.roughness, view.factor)
+    roughness, levels = view.roughness[reduced], view.smooth[full].copy()
+    logs = np.log(roughness + rounding / 3 + 1e-3 * roughness.mean() + 1e-30)
+    rough = logs > _otsu(logs)
+    if not rough.any() or logs[rough].mean() - logs[~rough].mean() < np.log(LEAST_ROUGHNESS):
+        return False
+    departure = (levels - view.surface[full])[rough]
+    one_sided = 0.5 + abs(departure.sum()) / (2 * abs(departure).sum() + 1e-30)
+    # The step needs no surface, which is only a guess far from the calm places.
+    inside, outside = (gaussian(zone.astype(np.float32), STEP_BLUR) for zone in (rough, ~rough))
+    steps = outside * gaussian(levels * rough, STEP_BLUR) - inside * gaussian(
+        levels * ~rough, STEP_BLUR
+    )
+    level = abs(steps.sum()) < LEAST_STEP * roughness[rough].mean() * (inside * outside).sum()
+    return bool(one_sided < (MOSTLY_ONE_SIDED if level else ONE_SIDED))
+
+
+def _texture(view: _View) -> Array:
+    """The logarithm of the roughness over the root of the brightness, which shot noise follows."""
+    light = gaussian(np.abs(shrink(view.smooth, view.factor)), LIGHT_BLUR)
+    relative = view.roughness / np.sqrt(light + np.float32(0.01 * light.mean() + 1e-30))
+    return gaussian(np.log(relative + np.float32(0.02 * relative.mean() + 1e-30)), TEXTURE_BLUR)
+
+
 def _mask(view: _View, rule: Rule) -> Array:
     if rule.kind == "textured":
-        roughness = view.roughness.repeat(view.factor, 0).repeat(view.factor, 1)
-        rest = np.subtract(view.smooth.shape, roughness.shape)
-        roughness = np.pad(roughness, [(0, side) for side in rest], "edge")
-        return gaussian(roughness, float(view.factor)) > rule.level
+        texture = _texture(view).repeat(view.factor, 0).repeat(view.factor, 1)
+        rest = np.subtract(view.smooth.shape, texture.shape)
+        texture = np.pad(texture, [(0, side) for side in rest], "edge")
+        return gaussian(texture, float(view.factor)) > rule.level
     signal = (view.smooth - view.surface) * np.float32(1 if rule.kind == "bright" else -1)
     reach = 2 + int(np.sqrt(rule.field_px) / 100)
     pieces = label_mask(signal > np.clip(dilate(signal, reach) / 2, rule.least, rule.level))
     clear = np.zeros(pieces.max() + 1, bool)
     clear[pieces[signal > LEAST_PEAK * rule.least]] = True
     clear[0] = False
+    # Where the surface fits badly, at the image's edge, a piece has no outline of its own.
+    if len(at_edge := np.intersect1d(frame(pieces), np.flatnonzero(clear))):
+        reduced = pieces[:: view.factor, :: view.factor][tuple(map(slice, view.roughness.shape))]
+        rim = (reduced > 0) & (dilate((reduced == 0).astype(np.float32), 1) > 0)
+        excess = view.roughness[rim] - SHARP_OVER_CALM * rule.calm
+        clear[at_edge] = np.bincount(reduced[rim], excess, len(clear))[at_edge] >= 0
     return clear.take(pieces)
 
 
