@@ -14,13 +14,17 @@ NEAR_PX = 10
 def scribble(lesson, rng, boundary=True):
     """The lesson with short, straight strokes on at most 2% of its pixels.
 
-    They start in turn in an object, on a rim (or, with no `boundary`, in an object again), in
+    They start in turn in an object, on an outline (or, with no `boundary`, in an object again), in
     background near an object, and in any background. None leaves the class that it starts in.
     """
     inside = lesson.objects > 0
-    codes = lesson.codes if boundary else np.where(inside, OBJECT, BACKGROUND).astype(np.uint8)
-    near = ndimage.maximum_filter(inside, 2 * NEAR_PX + 1) & ~inside
-    places = (codes == OBJECT, codes == (BOUNDARY if boundary else OBJECT), near, ~inside)
+    codes = np.where(inside, OBJECT, BACKGROUND).astype(np.uint8)
+    if boundary:
+        brush = 2 * BRUSH_RADIUS_PX + 1
+        highest = ndimage.maximum_filter(lesson.objects, brush)
+        codes[ndimage.minimum_filter(lesson.objects, brush) != highest] = BOUNDARY
+    near, clear = ndimage.maximum_filter(inside, 2 * NEAR_PX + 1), codes == BACKGROUND
+    places = (codes == OBJECT, codes == (BOUNDARY if boundary else OBJECT), near & clear, clear)
     starts = [np.flatnonzero(place) for place in places if place.any()]
     paint, left = np.zeros_like(codes), PAINTED_SHARE * codes.size
     reach = STROKE_PX // 2 + BRUSH_RADIUS_PX

@@ -119,7 +119,9 @@ def fit_and_validate(
     return train(lessons, candidates[chosen], seed, part(len(candidates))), validation
 
 
-def hold_out(lessons: Sequence[Lesson], seed: int) -> tuple[list[Lesson], list[list[Lesson]]]:
+def hold_out(
+    lessons: Sequence[Lesson], seed: int, fold: int = 0
+) -> tuple[list[Lesson], list[list[Lesson]]]:
     """The lessons to learn from and, group by group, the masks to be judged on."""
     keys = [index if lesson.group is None else lesson.group for index, lesson in enumerate(lessons)]
     masks: dict[int | str, list[Lesson]] = {}
@@ -127,7 +129,9 @@ def hold_out(lessons: Sequence[Lesson], seed: int) -> tuple[list[Lesson], list[l
         if lesson.mask is not None:
             masks.setdefault(key, []).append(lesson)
     names = list(masks)
-    held = [names[index] for index in np.random.default_rng(seed).permutation(len(names))[::FOLDS]]
+    held = [
+        names[index] for index in np.random.default_rng(seed).permutation(len(names))[fold::FOLDS]
+    ]
     taught = [lesson for key, lesson in zip(keys, lessons, strict=True) if key not in held]
     try:
         check_lessons(taught)

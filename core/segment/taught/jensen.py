@@ -27,23 +27,28 @@ def shapes(channels: int) -> list[tuple[int, ...]]:
     return [(1,), (6 * channels + 2 * (channels == 3) + 1, HIDDEN), (HIDDEN + 1, 2), (2,)]
 
 
-def local_features(planes: Array, half_width: int) -> Array:
-    """Equation 1: (features, height, width), from (channels, height, width) planes.
+def pixel_values(planes: Array) -> list[Array]:
+    """Each channel's value and its gradient's magnitude, from (channels, height, width) planes.
 
-    Per channel: the value, its mean and variance in the window, and the same three of the
-    gradient's magnitude. RGB becomes HSV. Hue is a point on the unit circle, so it has two
-    values and two means, and its variance and gradient are that point's.
+    RGB becomes HSV. Hue is a point on the unit circle, so that red is no edge: it has two planes,
+    where the others have one.
     """
-    features = []
+    values = []
     for channel in _hsv(planes) if len(planes) == 3 else planes[:, None]:
         padded = np.pad(channel, ((0, 0), (1, 1), (1, 1)), "edge")
         down = padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]
         right = padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]
-        gradient = np.sqrt((down * down + right * right).sum(axis=0, keepdims=True)) / 2
-        for parts in (channel, gradient):
-            moments = [_moving_moments(part, half_width) for part in parts]
-            features += [*parts, *(mean for mean, _ in moments), sum(var for _, var in moments)]
-    return np.stack(features)
+        values += [channel, np.sqrt((down * down + right * right).sum(axis=0, keepdims=True)) / 2]
+    return values
+
+
+def local_features(values: Sequence[Array], half_width: int) -> list[Array]:
+    """Equation 1, as (height, width) planes: each value, and its mean and variance in the window."""
+    features = []
+    for parts in values:
+        means, variances = zip(*(_moving_moments(part, half_width) for part in parts), strict=True)
+        features += [*parts, *means, sum(variances[1:], variances[0])]
+    return features
 
 
 def squared_error(packed: Array, features: Array, wanted: Array) -> tuple[float, Array]:
@@ -76,15 +81,18 @@ def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -
 
     priors = totals.sum(axis=0) / totals.sum()
 
-    fits = []
-    for half_width in HALF_WIDTHS:
-        rows = []
-        for sheet, where in zip(sheets, cells, strict=True):
-            done = (len(fits) + len(rows) / len(sheets)) / len(HALF_WIDTHS)
-            progress(done, "Training the paper's perceptron")
-            planes = local_features(sheet.planes, half_width)
-            rows.append(planes.reshape(len(planes), -1)[:, where].T)
-        features = np.vstack(rows)
+    rows: dict[int, list[Array]] = {half_width: [] for half_width in HALF_WIDTHS}
+    for number, (sheet, where) in enumerate(zip(sheets, cells, strict=True)):
+        progress(number / len(sheets) / 2, "Measuring the paper's features")
+        values = pixel_values(sheet.planes)
+        for half_width, parts in rows.items():
+            planes = local_features(values, half_width)
+            parts.append(np.column_stack([plane.take(where) for plane in planes]))
+
+    fits: list[tuple] = []
+    for half_width, parts in rows.items():
+        progress((1 + len(fits) / len(rows)) / 2, "Training the paper's perceptron")
+        features = np.vstack(parts)
         mean, deviation = features.mean(axis=0), features.std(axis=0) + np.float32(1e-6)
         result = minimize(
             squared_error,
@@ -107,13 +115,13 @@ def classify(weights: Sequence[Array], planes: Array) -> Array:
     """Equation 5: each class's prior times its likelihood, scaled to sum to 1. There is no rim."""
     # In float64, the order in which BLAS adds leaves no trace in the float32 result.
     half_width, first, second, priors = (array.astype(np.float64) for array in weights)
-    features = local_features(planes, int(np.clip(half_width[0], 0, max(HALF_WIDTHS))))
-    rows = features.reshape(len(features), -1).T
-    result = np.zeros((CLASSES, len(rows)), np.float32)
-    for start in range(0, len(rows), STRIP_CELLS):
-        _, likelihoods = _outputs(first, second, rows[start : start + STRIP_CELLS])
-        products = np.maximum(likelihoods * priors, 1e-20).T
-        result[:2, start : start + STRIP_CELLS] = products / (products[0] + products[1])
+    features = local_features(pixel_values(planes), int(half_width.clip(0, max(HALF_WIDTHS))[0]))
+    result = np.zeros((CLASSES, planes[0].size), np.float32)
+    for start in range(0, planes[0].size, STRIP_CELLS):
+        strip = slice(start, start + STRIP_CELLS)
+        rows = np.array([plane.ravel()[strip] for plane in features], np.float64).T
+        products = np.maximum(_outputs(first, second, rows)[1].T * priors[:, None], 1e-20)
+        result[:2, strip] = products / (products[0] + products[1])
     return result.reshape(CLASSES, *planes.shape[1:])
 
 

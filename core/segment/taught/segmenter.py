@@ -16,6 +16,7 @@ from core.records import Array, Image, Progress, no_progress
 from core.segment.taught import jensen, perceptron, unet
 from core.segment.taught.basins import Basins, find_basins, join
 from core.segment.taught.grid import Grid, Window, for_kernels, within
+from core.segment.taught.ink import without_ink
 from core.segment.taught.levels import Levels, survey
 from core.segment.taught.network import ALIGNMENT_CELLS, REACH_CELLS, Network
 from core.segment.taught.refine import trace_runs
@@ -100,6 +101,7 @@ class Segmenter:
         by rows and columns, such as a Zarr array. Memory then goes by the tile, not the image.
         """
         grid = self.grid(image)
+        image = without_ink(image)
         levels = self.levels(image)
         size = min(tile_cells, TILE_PX / grid.step) // ALIGNMENT_CELLS
         bands = grid.tiles(max(int(size), 1) * ALIGNMENT_CELLS)

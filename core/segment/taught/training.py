@@ -11,6 +11,7 @@ from core.measure.runs import Runs
 from core.nn.threads import one_blas_thread
 from core.records import GREY, Progress
 from core.segment.taught.grid import for_kernels
+from core.segment.taught.ink import without_ink
 from core.segment.taught.lessons import BACKGROUND, BOUNDARY, OBJECT, Lesson
 from core.segment.taught.segmenter import (
     COARSEST_STEP,
@@ -47,12 +48,17 @@ def train(
 ) -> Segmenter:
     """Size up the objects, train the network, and fit the outlining to it."""
     check_lessons(lessons)
-    lessons = [lesson for lesson in lessons if lesson.codes.any()]
+    lessons = [_without_ink(lesson) for lesson in lessons if lesson.codes.any()]
     with one_blas_thread():
         draft, rng = _draft(lessons, candidate.method), np.random.default_rng(seed)
         if any(lesson.mask is not None and len(lesson.areas) for lesson in lessons):
             return _from_masks(draft, lessons, candidate.fine, rng, progress)
         return _from_strokes(draft, lessons, candidate.fine, rng, progress)
+
+
+def _without_ink(lesson: Lesson) -> Lesson:
+    clean = without_ink(lesson.image)
+    return lesson if clean is lesson.image else replace(lesson, image=clean)
 
 
 def _from_masks(
@@ -74,6 +80,8 @@ def _from_masks(
         "largest_hole": (0.0, 0.05, 1.0, 100.0),
         "least_area": (0.003, 0.01, 0.03, 0.1, 0.2, 0.35),
     }
+    if draft.regions:  # The sizes of a few regions say nothing of the next one's.
+        choices = dict.fromkeys(choices, (0.001, 0.003))
     if draft.step > 1:
         draft = replace(draft, gains=fit_gains(masked, maps, rng))
     if draft.outlining.depth < 1:

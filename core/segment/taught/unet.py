@@ -20,7 +20,9 @@ from core.segment.taught.network import CLASSES, Network, Sheet, attention, pad_
 
 #: Maps at a half, a quarter, an eighth and a sixteenth of the working resolution.
 WIDTHS = (16, 32, 48, 64)
-STEPS, BATCH, CROP_CELLS = 2_000, 8, 64
+BATCH, CROP_CELLS = 8, 64
+#: Little data is soon learned: steps grow with the number of cells, between these bounds.
+LEAST_STEPS, MOST_STEPS, CELLS_PER_STEP = 600, 2_000, 500
 RATE, DECAY = 0.01, 0.05
 #: Deviations of the random changes to a crop: of log size, log contrast and brightness.
 SIZE_JITTER, CONTRAST_JITTER, BRIGHTNESS_JITTER = 0.3, 0.2, 0.25
@@ -56,7 +58,11 @@ def forward(weights: Sequence[Tensor], maps: Array, exact: bool = False) -> Tens
     return unfold(layer(x, rectify=False))
 
 
-def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -> tuple[Array, ...]:
+def fit(
+    sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress, steps: int | None = None
+) -> tuple[Array, ...]:
+    cells = sum(sheet.planes[0].size for sheet in sheets)
+    steps = steps or min(LEAST_STEPS + cells // CELLS_PER_STEP, MOST_STEPS)
     channels = len(sheets[0].planes)
     logs = [log_planes(sheet.planes) for sheet in sheets]
     sample = np.hstack(
@@ -74,9 +80,9 @@ def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -
 
     weights = initial_weights(shapes(channels)[1:], rng)
     weights[-2].value *= 0.1  # It starts undecided.
-    optimiser = Optimiser(weights, STEPS, RATE, DECAY)
-    for step in range(STEPS):
-        progress(step / STEPS, "Training the U-Net")
+    optimiser = Optimiser(weights, steps, RATE, DECAY)
+    for step in range(steps):
+        progress(step / steps, "Training the U-Net")
         maps, targets = _batch(stacks, centres, rng.choice(len(stacks), BATCH, p=shares), rng)
         result = forward(weights, maps)
         backward(result, cross_entropy(result.value, targets)[1])
