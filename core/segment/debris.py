@@ -16,14 +16,13 @@ LEAST_SIGNIFICANCE = 5.0
 #: The least size, as a share of the typical area, and in pixels.
 LEAST_SIZE, LEAST_AREA_PX = 0.15, 10
 #: An object cut by the edge is taken to be this many times larger, and may misfit this much more.
-CUT_GAIN, CUT_MISFIT = 2.5, 0.07
-#: The least strength (edge slope over the typical one); n times that at n times, or an n-th of,
-#: the typical size.
+CUT_GAIN, CUT_MISFIT = 2.0, 0.07
+#: The least strength (edge slope over the typical one) at the typical size; more at any other.
 LEAST_STRENGTH = 0.045
-#: The greatest `ellipse_misfit`: per unit of size, and of strength.
-MISFIT_PER_SIZE, MISFIT_PER_STRENGTH = 0.17, 0.45
+#: The greatest `ellipse_misfit`: per typical volume, and per typical strength.
+MISFIT_PER_VOLUME, MISFIT_PER_STRENGTH = 0.35, 0.5
 #: The widest edge, over the typical one. Dividing nuclei are bright, and round up out of focus.
-GREATEST_WIDTH, BRIGHT_STRENGTH, BRIGHT_WIDTH = 1.8, 2.0, 2.5
+GREATEST_WIDTH, BRIGHT_STRENGTH, BRIGHT_WIDTH = 1.9, 4.0, 2.5
 
 
 def exceed_noise(labels: Array, sums: Tally, stain: Array, factor: int) -> Array:
@@ -46,9 +45,9 @@ def resemble_nuclei(sums: Tally, edges: Edges, radius: float, candidates: Array)
     if not kept.any():
         return kept
     slope, width = edges.typical(kept * sums.ovalness)
-    strength = edges.slope / slope
-    kept &= strength * np.minimum(size, 1) > LEAST_STRENGTH * np.maximum(size, 1)
-    kept &= sums.misfit < MISFIT_PER_SIZE * size + CUT_MISFIT * cut
+    strength, volume = edges.slope / slope, size**1.5
+    kept &= strength * np.minimum(volume, 1) > LEAST_STRENGTH * np.maximum(size, 1)
+    kept &= sums.misfit < MISFIT_PER_VOLUME * volume + CUT_MISFIT * cut
     kept &= sums.misfit < MISFIT_PER_STRENGTH * strength
     widest = np.where(strength > BRIGHT_STRENGTH, BRIGHT_WIDTH, GREATEST_WIDTH)
     return kept & (edges.width <= widest * width)

@@ -10,7 +10,7 @@ from core.segment.pieces import make_solid
 
 #: Shares of a nucleus's edge level at which its coarse mask is to be cut, and from which its
 #: outline starts. Both are low, since blebs are often dim.
-MASK_LEVEL, OUTLINE_LEVEL = 0.85, 0.7
+MASK_LEVEL, OUTLINE_LEVEL = 0.8, 0.7
 #: Each of the two blurs against noise, in radii: small enough to keep a bleb's neck.
 OUTLINE_BLUR = 0.015
 LEAST_BLUR_PX = 0.5

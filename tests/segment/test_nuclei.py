@@ -162,7 +162,7 @@ def test_a_crop_gives_its_central_nucleus_without_the_neighbour(stain, radius):
     truth = discs([(2, 2, 1), (3.9, 2.4, 1)], radius, (4, 4))
     pixels = photograph(stain(truth))
     for picture in (pixels, 255 - pixels):
-        assert dice(truth == 1, outline(picture)) > 0.88
+        assert dice(truth == 1, outline(picture)) > 1 - 2 / radius
 
 
 @pytest.mark.parametrize("centre", [(1.1, 1.1), (1.4, 1.1), (1.5, 1.5)])

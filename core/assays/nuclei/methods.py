@@ -54,6 +54,8 @@ def _paper_model(
     return Method(name, title, shape + texture, build, in_auto=search)
 
 
+#: Few enough to learn from some dozens of labels, and blind to the stain.
+OUTLINE_MEASURES = (*CURVATURE_MEASURES, "gap_index", "convexity_by_perimeter")
 ALL_MEASURES = (
     *("area_px", "length_px", "width_px"),
     *SHAPE_INDEXES,
@@ -67,5 +69,6 @@ METHODS = (
     _paper_model("texture", "Best texture features", (), COOCCURRENCE_FEATURES),
     _paper_model("texture-8", "The paper's eight texture features", (), APPENDIX_B, search=False),
     _paper_model("combined", "Best of shape and texture", SHAPE_INDEXES, COOCCURRENCE_FEATURES),
+    Method("outline", "Notches and blebs", OUTLINE_MEASURES, lambda classes: MeasuresLogistic()),
     Method("logistic", "All measures", ALL_MEASURES, lambda classes: MeasuresLogistic()),
 )

@@ -56,6 +56,13 @@ PLAIN_WORDS = {
     "level_deviation": "Spread of the stain's levels",
     "homogeneity": "Evenness of the stain",
     "sum_average": "Mean level relative to the brightest",
+    "sum_deviation": "Spread of the stain's local levels",
+    "sum_entropy": "Variety of the stain's local levels",
+    "difference_deviation": "Spread of the stain's fine contrast",
+    "difference_entropy": "Variety of the stain's fine contrast",
+    "information_1": "Independence of neighbouring pixels",
+    "information_2": "Dependence of neighbouring pixels",
+    "maximal_correlation": "Likeness of neighbouring pixels",
     "entropy": "Disorder of the stain",
     "dissimilarity": "Difference between neighbouring pixels",
 }
@@ -145,16 +152,17 @@ def _deciders(findings: Findings) -> Table | None:
     methods = {method.name: method for method in METHODS}
     abnormal = np.array([kind.role == "abnormal" for kind in findings.classes], bool)
     normal = np.array([kind.role == "normal" for kind in findings.classes], bool)
-    for name in ("combined", "shape", "texture", "texture-8", "logistic"):
+    for name in ("combined", "shape", "texture", "texture-8", "outline", "logistic"):
         model = findings.classifiers.get(name)
         if isinstance(model, MeasuresLogistic):
             sick, healthy = (model.weights_[role[model.classes_]] for role in (abnormal, normal))
             if len(sick) and len(healthy):
-                return _weight_table(methods[name], sick.mean(axis=0) - healthy.mean(axis=0))
+                weights = sick.mean(axis=0) - healthy.mean(axis=0)
+                return _weight_table(methods[name], weights, len(findings.classifiers) == 1)
     return _rule_table(findings.objects) if "gap-rule" in findings.classifiers else None
 
 
-def _weight_table(method: Method, weights: Array) -> Table:
+def _weight_table(method: Method, weights: Array, alone: bool) -> Table:
     leading = [i for i in np.argsort(-np.abs(weights))[:MEASURES_LISTED] if weights[i]]
     rows = tuple(
         (
@@ -169,6 +177,8 @@ def _weight_table(method: Method, weights: Array) -> Table:
         f"From the method “{method.title}”, which uses {np.count_nonzero(weights)} of "
         f"{len(weights)} measures. Related measures can stand in for each other."
     )
+    if not alone:
+        caption += " It is one of several that were tried: the model's card says which were kept."
     header = ("Measure", "Name in tables", "Points to abnormal when", "Share of the weight")
     return Table("Which measures decided", header, rows, caption)
 
