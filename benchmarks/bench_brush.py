@@ -20,6 +20,8 @@ SHAPE = 1250, 1600
 SETS = {"nuclei-nih3t3": "nuclei", "sperm-cpnet": "sperm"}
 IMAGES, PAIRS_PER_IMAGE = 3, 4
 PATIENCE_MS = 600_000
+#: Lets the browser finish drawing the stroke before processor time is counted.
+REST_MS = 300
 #: From lifting the button to the first frame after the new overlay has arrived.
 STOPWATCH = """(stage) => {
   window.addEventListener("pointerup", (event) => {
@@ -73,8 +75,10 @@ def paint(server, browser, name, assay):
         for tool, *places in strokes(mask, rng):
             canvas.press(tool)
             canvas.settle()
-            before = processor_seconds(processes)
             canvas.drag(*places)
+            page.wait_for_timeout(REST_MS)
+            before = processor_seconds(processes)
+            page.mouse.up()
             lap = page.evaluate("window.lap")
             used = processor_seconds(processes) - before
             if "Your strokes find" in page.get_by_role("status").inner_text():

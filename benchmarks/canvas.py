@@ -34,14 +34,15 @@ class Canvas:
         self.press(tool)
         self.settle()
         self.drag(*places)
+        self.page.mouse.up()
         self.settle()
 
     def drag(self, *places):
+        """The button stays down."""
         self.move(places[0])
         self.page.mouse.down()
         for place in places[1:]:
             self.move(place)
-        self.page.mouse.up()
 
 
 def upload(server, assay, files):

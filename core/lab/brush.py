@@ -88,7 +88,7 @@ def start_careful(store: Store, batch_id: int) -> int:
 
 def latest_careful(store: Store, batch_id: int) -> Training | None:
     jobs = schema.jobs.c
-    query = select(jobs["id", "state", "progress", "message", "model_id"])
+    query = select(jobs.id, jobs.state, jobs.progress, jobs.message, jobs.model_id)
     query = query.where(jobs.kind == TEACH, jobs.order["batch"].as_integer() == batch_id)
     with store.reading() as db:
         row = db.execute(query.order_by(jobs.id.desc())).first()

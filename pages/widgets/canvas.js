@@ -73,8 +73,11 @@ class SegmentScreen {
   }
 
   show() {
-    this.stage.marks = this.marks;
-    this.stage.draw();
+    const { stage, marks } = this;
+    stage.marks = marks;
+    // Without a graphics card, a needless frame takes the processor from the preview.
+    const looks = [stage.tool, stage.radius, stage.bare, stage.flag, marks.map((mark) => mark.token + (!isStroke(mark) && !mark.anchors))];
+    if (this.looks !== (this.looks = String(looks))) stage.draw();
     this.panel.show();
   }
 
@@ -135,6 +138,7 @@ class SegmentScreen {
     if (image !== this.image) return;
     this.preview = preview;
     stage.window = picture && this.state?.large ? picture.headers.get("X-Window").split(",").map(Number) : null;
+    stage.draw();
     this.show();
   }
 
