@@ -19,6 +19,15 @@ from core.assays.general.example import draw_field
 
 SIDE_PX, TILE_PX = 20_000, 512
 MEMORY_CAP_BYTES = 10**9
+READ = """
+import pathlib, sys
+from core.errors import ImageError
+from core.imaging.files import read_image
+try:
+    read_image(pathlib.Path(sys.argv[1]))
+except ImageError as error:
+    sys.exit(str(error))
+"""
 
 
 def write_slide(path):
@@ -78,8 +87,11 @@ def main():
         analyse = "-m", "core.cli", "analyse", "general", folder, "--out", out, "--jobs", 2
 
         (folder / "huge.png").write_bytes(huge_png(100_000, 100_000))
-        row = run(*analyse, cap=MEMORY_CAP_BYTES)
-        print_table("A 10-gigapixel PNG under a 1 GB cap", header, [row])
+        rows = [
+            ["The reader alone", *run("-c", READ, folder / "huge.png", cap=MEMORY_CAP_BYTES)],
+            ["`analyse`", *run(*analyse, cap=MEMORY_CAP_BYTES)],
+        ]
+        print_table("Refusing a 10-gigapixel PNG under a 1 GB cap", ["Process", *header], rows)
         (folder / "huge.png").unlink()
 
         drawn = write_slide(folder / "slide.tif")

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from core.analysis.groups import GROUPS_FILE
 from core.analysis.naming import Naming
 from core.errors import ImageError
-from core.imaging.files import open_scenes
+from core.imaging.files import check_size, open_scenes
 from core.imaging.parts import group_parts
 
 TRUTH_FILE = "truth.csv"
@@ -87,6 +87,7 @@ def list_files(folder: Path, skip: Collection[Path] = ()) -> dict[str, Path]:
 def images_in(file: Path, name: str, naming: Naming) -> list[Source]:
     """A file's images: `name` alone, or `name#1`, `name#2`..."""
     with open_scenes(file) as scenes:
+        check_size(min(scenes, key=lambda scene: scene.width * scene.height))
         images = [
             (scene, frame + 1 if scene.frames > 1 else None)
             for scene in scenes
@@ -95,8 +96,13 @@ def images_in(file: Path, name: str, naming: Naming) -> list[Source]:
     names = [name] if len(images) == 1 else [f"{name}#{n + 1}" for n in range(len(images))]
     return [
         Source(
-            *(naming.sample(names[index], time_point, scene.slide), names[index]),
-            *(file, index, time_point, scene.slide, scene.large),
+            sample=naming.sample(names[index], time_point, scene.slide),
+            name=names[index],
+            file=file,
+            index=index,
+            time_point=time_point,
+            slide=scene.slide,
+            large=scene.large,
         )
         for index, (scene, time_point) in enumerate(images)
     ]

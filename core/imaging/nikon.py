@@ -27,8 +27,13 @@ def open_scenes(stream: BinaryIO, path: Path | None) -> Iterator[list[Scene]]:
             position.setdefault(place.get("T", 0), []).append(number)
         yield [
             Scene(
-                *(sizes["X"], sizes["Y"], sizes.get("C", 1) * sizes.get("S", 1)),
-                *(sum(map(len, frames.values())), file.dtype.name, um_per_px, len(frames)),
+                width=sizes["X"],
+                height=sizes["Y"],
+                channels=sizes.get("C", 1) * sizes.get("S", 1),
+                planes=sum(map(len, frames.values())),
+                dtype=file.dtype.name,
+                um_per_px=um_per_px,
+                frames=len(frames),
                 load=partial(_load, file, list(frames.values()), names),
                 pixel_size_source="Nikon metadata",
             )

@@ -39,7 +39,7 @@ def group_parts(names: Iterable[str]) -> dict[str, tuple[str, ...]]:
 def read_parts(files: Mapping[str, Path | bytes], index: int = 0) -> Image:
     """Join the files of one image, given by their names. Planes give their maximum projection."""
     if len(files) == 1:
-        return read_image(*files.values(), index)
+        return read_image(next(iter(files.values())), index)
     names = {_parse(name)[1:]: name for name in files}
     channels, planes = (sorted(set(numbers)) for numbers in zip(*names, strict=True))
     if missing := [place for place in product(channels, planes) if place not in names]:

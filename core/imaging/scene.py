@@ -112,7 +112,7 @@ def _plain(pixels: Array) -> Array:
     if pixels.dtype.kind == "f":
         pixels = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
     dtype = np.dtype(np.uint8) if pixels.dtype == bool else pixels.dtype.newbyteorder("=")
-    return np.require(pixels, dtype, "CW")
+    return np.require(pixels, dtype, ["C", "W"])
 
 
 def _is_grey(pixels: Array) -> bool:

@@ -1,5 +1,6 @@
 """TIFF, with the axes that ImageJ, OME, LSM and slide scanners add to it."""
 
+import io
 import math
 import struct
 from collections.abc import Iterator, Sequence
@@ -65,38 +66,42 @@ def open_scenes(stream: BinaryIO, path: Path | None) -> Iterator[list[Scene]]:
 
 
 def _open(stream: BinaryIO) -> TiffFile:
-    # A stored file is renamed, so it must not look for the rest of its OME set, and only its
-    # content can say that it has NDPI's wide offsets.
-    file = TiffFile(stream, name="stored.tif", _multifile=False)
+    """A stored file is renamed: it must not look for the rest of its set, nor go by its ending."""
+
+    def opened(**options: Any) -> TiffFile:
+        stream.seek(0)
+        return TiffFile(stream, name="stored.tif", _multifile=False, **options)
+
+    # NDPI has the signature of a TIFF with 4-byte offsets, but has 8-byte ones.
+    signature, first_page = struct.unpack("<4sQ", stream.read(12))
+    if signature == b"II*\0" and 2**32 <= first_page < stream.seek(0, io.SEEK_END):
+        return opened(is_ndpi=True)
+    file = opened()
+    if file.is_ndpi:
+        return opened(is_ndpi=True)
     own_planes = tiff_metadata.own_ome_planes(file)
-    if not (file.is_ndpi or own_planes):
-        return file
-    stream.seek(0)
-    return TiffFile(
-        stream, name="stored.tif", _multifile=False, omexml=own_planes, is_ndpi=file.is_ndpi
-    )
+    return opened(omexml=own_planes) if own_planes else file
 
 
 def _check_complete(file: TiffFile) -> None:
     """tifffile stops quietly at the first page that is missing."""
-    handle, layout = file.filehandle, file.tiff
-    stated = (file.imagej_metadata or {}).get("images", 1)
-    if file.is_imagej and not file.is_ome:
-        first = file.pages.first
-        complete = not first.is_final or first.dataoffsets[0] + stated * first.nbytes <= handle.size
-        if first.is_final and file.series[0].dataoffset is not None and complete:
-            return
+    handle, layout, first = file.filehandle, file.tiff, file.pages.first
+    if file.is_imagej and not file.is_ome and first.is_final:
+        # ImageJ puts all its planes first, and may describe only one of them.
+        planes = (file.imagej_metadata or {}).get("images", 1)
+        end = first.dataoffsets[0] + planes * first.nbytes
     else:
-        complete = True
-    handle.seek(file.pages.next_page_offset)
-    following = handle.read(layout.offsetsize).ljust(layout.offsetsize, b"\0")
-    beyond = struct.unpack(layout.offsetformat, following)[0] >= handle.size
-    if not complete or (beyond and not file.is_ndpi):
+        handle.seek(file.pages.next_page_offset or 0)
+        following = handle.read(layout.offsetsize).ljust(layout.offsetsize, b"\0")
+        end = struct.unpack(layout.offsetformat, following)[0] + 1
+    if end > handle.size and not file.is_ndpi:
         raise ImageError("the file is truncated: its last planes are missing; copy it again")
 
 
 def _is_side_picture(file: TiffFile, series: Any) -> bool:
     first, page = file.series[0].keyframe, series.keyframe
+    if series.kind in ("svs", "ndpi"):  # These hold one scan.
+        return True
     narrow = not file.is_ome and page.imagewidth * THUMBNAIL_FACTOR <= first.imagewidth
     return narrow or page.is_reduced or series.name.lower().removesuffix(" image") in SIDE_PICTURES
 
@@ -132,7 +137,7 @@ def _scenes(file: TiffFile, stored: Any, ome: Any, path: Path | None) -> list[Sc
 def _load(file: TiffFile, series: _Series, frames: Sequence[Array], frame: int) -> Image:
     """Each of the `frames` is (depths, channels) page numbers, with -1 for a missing page."""
     pages, page = frames[frame], series.stored.keyframe
-    present = np.flatnonzero(pages.max(axis=0) >= 0)
+    present = np.flatnonzero(pages.max(axis=0) >= 0).tolist()
     pixels = side_by_side(
         project(_plane(file, series, number) for number in column.tolist() if number >= 0)
         for column in pages.T[present]

@@ -70,7 +70,7 @@ class _Level:
         self.grid = (self.layers, -(-height // self.piece[0]), -(-width // self.piece[1]))
         if (
             len(self.offsets) < np.prod(self.grid)
-            or max(self.offsets + self.counts) > status.st_size
+            or np.max(self.offsets + self.counts) > status.st_size
         ):
             raise ImageError("the file is truncated: it ends before its pixels do; copy it again")
         # Scanners leave out the tiles of empty glass.

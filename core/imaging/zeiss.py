@@ -48,8 +48,13 @@ def _scene(blocks: Sequence[Any], um_per_px: float | None, names: Sequence[str |
         return pixels
 
     return Scene(
-        *(width, height, sum(channel[0].shape[-1] for channel in channels)),
-        *(len(_grouped(blocks, f"T{depth_axes}")), dtype.name, um_per_px, len(frames)),
+        width=width,
+        height=height,
+        channels=sum(channel[0].shape[-1] for channel in channels),
+        planes=len(_grouped(blocks, f"T{depth_axes}")),
+        dtype=dtype.name,
+        um_per_px=um_per_px,
+        frames=len(frames),
         load=partial(_load, frames, depth_axes, plane, names),
         pixel_size_source="Zeiss metadata",
     )
@@ -83,8 +88,8 @@ def _decode(block: Any) -> Array:
     # The header gives its own length, and whether all the low bytes come before the high ones.
     raw, dtype = segment.data(raw=True), np.dtype(block.dtype).base
     header = raw[: raw[0]] if block.compression == ZSTD_WITH_HEADER else b""
-    data = np.empty(np.prod(shape) * dtype.itemsize, np.uint8)
-    data = np.frombuffer(imagecodecs.zstd_decode(raw[len(header) :], out=data), np.uint8)
+    size = int(np.prod(shape)) * dtype.itemsize
+    data = np.frombuffer(imagecodecs.zstd_decode(raw[len(header) :], out=size), np.uint8)
     if header[1:3] == b"\1\1" and dtype.itemsize == 2:
         data = data.reshape(2, -1).T.ravel()
     pixels = data.view(dtype).reshape(shape)

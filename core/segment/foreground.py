@@ -116,7 +116,9 @@ class _View:
         detail = gaussian(small, DETAIL_BLURS[0]) - gaussian(small, DETAIL_BLURS[1])
         roughness = gaussian(np.abs(detail), POOLING_BLUR)
         if rule and rule.background is not None:
-            return cls(smooth, factor, roughness, np.float32(rule.background), np.empty(0, bool))
+            return cls(
+                smooth, factor, roughness, np.array(rule.background, np.float32), np.empty(0, bool)
+            )
         return cls(smooth, factor, roughness, *_background(smooth, roughness, factor))
 
 
@@ -165,8 +167,8 @@ def _background(smooth: Array, roughness: Array, factor: int) -> tuple[Array, Ar
     table[tuple(np.transpose(powers))] = weights
     surface = np.vander(y, 3, True) @ table @ np.vander(x, 3, True).T
     # Where nothing calm holds it, the surface may not stray far from the levels that do.
-    lowest, highest = levels[near].min(), levels[near].max()
-    return surface.clip(*np.float32([2 * lowest - highest, 2 * highest - lowest])), near
+    lowest, highest = float(levels[near].min()), float(levels[near].max())
+    return surface.clip(2 * lowest - highest, 2 * highest - lowest), near
 
 
 def _choose(view: _View, image: Image) -> Rule | None:

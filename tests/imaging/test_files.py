@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import zlib
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -246,7 +247,7 @@ def test_what_is_no_image_says_so(tmp_path):
 
 
 def test_an_image_over_the_limit_is_refused_on_its_header(tmp_path):
-    with pytest.raises(ImageError, match="100,000 × 100,000 .* over the limit"):
+    with pytest.raises(ImageError, match=r"100,000 × 100,000 .* over the limit"):
         read_image(huge_png(100_000, 100_000))
     path, side = tmp_path / "vast.tif", 300_000
     empty = (zlib.compress(b"") for _ in range((side // 4000) ** 2))
@@ -301,3 +302,12 @@ def test_vendor_files_equal_their_readers_whole_arrays(data):
         content = (folder / name).read_bytes()
         with pytest.raises(ImageError):
             read_image(content[: len(content) // 50], index)
+
+
+def test_a_compressed_czi_mosaic():
+    # Zeiss's own library wrote these numbers, each plane as two tiles: scene, time, depth, channel.
+    written = (np.arange(640) * 37 % 4096).reshape(2, 2, 2, 2, 4, 10)
+    for index, stack in enumerate(written.reshape(4, 2, 2, 4, 10)):
+        image = read_image(Path(__file__).with_name("generated_mosaic.czi"), index)
+        np.testing.assert_array_equal(image.pixels, stack.max(axis=0).transpose(1, 2, 0))
+        assert (image.channel_names, image.um_per_px) == (("DAPI", "GFP"), pytest.approx(0.2))

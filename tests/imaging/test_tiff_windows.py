@@ -1,10 +1,14 @@
 """Lazy pixels against the arrays that were written, and against tifffile's decoding."""
 
+import io
+import re
+import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image as Picture
 
 from core.errors import ImageError
 from core.imaging import lazy, tiff, tiff_windows
@@ -97,3 +101,37 @@ def test_a_real_slide_reads_and_shows_as_if_decoded_whole(data):
     np.testing.assert_array_equal(on_disk.pixels[1000:1700, 900:], whole.pixels[1000:1700, 900:])
     shown = [render(one, (0, 0, *one.shape), (300, 224)).astype(int) for one in (on_disk, whole)]
     assert abs(shown[0] - shown[1]).mean() < 3
+
+
+def write_ndpi(path, pixels, first_page):
+    """As Hamamatsu lays it out: one JPEG with restart marks, its index, and 8-byte offsets."""
+    file = io.BytesIO()
+    Picture.fromarray(pixels).save(file, "JPEG", subsampling=0, restart_marker_blocks=8)
+    jpeg, (height, width, _) = file.getvalue(), pixels.shape
+    scan = jpeg.index(b"\xff\xda") + 14
+    starts = [scan] + [scan + mark.end() for mark in re.finditer(b"\xff[\xd0-\xd7]", jpeg[scan:])]
+    extras = struct.pack(f"<3H2I10s{len(starts)}I", 8, 8, 8, 20_000, 1, b"Hamamatsu", *starts)
+    short, long, rational, text = 3, 4, 5, 2
+    tags = [
+        *((256, long, 1, width), (257, long, 1, height), (258, short, 3, 12), (259, short, 1, 7)),
+        *((262, short, 1, 6), (271, text, 10, 26), (273, long, 1, 12 + len(extras))),
+        *((277, short, 1, 3), (278, long, 1, height), (279, long, 1, len(jpeg))),
+        *((282, rational, 1, 18), (283, rational, 1, 18), (296, short, 1, 3)),
+        *((530, short, 2, 0x10001), (65420, long, 1, 1), (65426, long, len(starts), 36)),
+    ]
+    with path.open("wb") as stream:
+        stream.write(struct.pack("<4sQ", b"II*\0", first_page) + extras + jpeg)
+        stream.seek(first_page)
+        stream.write(struct.pack("<H", len(tags)))
+        stream.write(b"".join(struct.pack("<HHII", *tag) for tag in tags))
+        stream.write(bytes(8 + 4 * len(tags)))
+    return np.array(Picture.open(file))
+
+
+@pytest.mark.parametrize("first_page", [200_000, 2**32 + 200_000])
+def test_a_renamed_hamamatsu_slide_even_beyond_four_gigabytes(tmp_path, first_page):
+    expected = write_ndpi(tmp_path / "a", (PIXELS[:128, :192] // 16).astype(np.uint8), first_page)
+    image = read_image(tmp_path / "a")
+    assert (type(image.pixels), image.um_per_px) == (LazyPixels, 0.5)
+    np.testing.assert_allclose(image.pixels[30:99, 50:150], expected[30:99, 50:150], atol=1)
+    (tmp_path / "a").unlink()
