@@ -1,0 +1,1 @@
+"""The starter segmenter of seminiferous tubules, which finds their size by itself."""

@@ -1,0 +1,5 @@
+"""Tubules."""
+
+from pages.widgets.assay import show_assay
+
+show_assay("tubules")
