@@ -38,7 +38,12 @@ HILL_DIP = 0.05
 #: An edge is this many times steeper than the background's noise; and a field is empty unless
 #: some edge is steeper than the second figure, which noise alone never reaches, and steeper than
 #: the lighting's own slope.
-LEAST_SLOPE_OVER_NOISE, PROOF_OVER_NOISE = 3.5, 5.5
+LEAST_SLOPE_OVER_NOISE, PROOF_OVER_NOISE = 3.5, 6.0
+#: Noise is at least this share of the mean slope.
+LEAST_NOISE = 1 / 8
+#: Nuclei crowd a field if the middle 80% of its levels span less than this many interquartile
+#: ranges. Noise spans 1.9.
+CROWDED_SPREAD = 1.55
 #: A hill whose edge is this many times wider than the typical one is haze.
 HAZE_WIDTH = 2.5
 
@@ -56,8 +61,7 @@ def segment_nuclei(image: Image) -> Array:
     light = _above_background(smooth, radius)
     signal = light - np.float32(GLOW) * gaussian(light, radius)
     slopes = slope_map(signal)
-    # The second term serves a background that is clipped to black.
-    noise = max(float(np.quantile(slopes[::2, ::2], 0.4)), float(slopes.mean()) / 8)
+    noise = _noise(light, slopes)
 
     proof = max(PROOF_OVER_NOISE * noise, float(np.quantile(slope_map(smooth)[::2, ::2], 0.4)))
     mask = _foreground(signal, slopes, radius, noise, proof)
@@ -76,6 +80,15 @@ def _above_background(smooth: Array, radius: float) -> Array:
     floor = opening(np.pad(smooth, reach, "edge"), reach)[reach:-reach, reach:-reach].copy()
     light = smooth - gaussian(floor, BACKGROUND_BLUR * radius)
     return light - np.quantile(light[::2, ::2], 0.2)
+
+
+def _noise(light: Array, slopes: Array) -> float:
+    """The usual slope of the background; or a floor, where that is black or crowded out."""
+    floor = LEAST_NOISE * float(slopes.mean())
+    lowest, low, high, highest = np.quantile(light[::2, ::2], [0.1, 0.25, 0.75, 0.9])
+    if highest - lowest < CROWDED_SPREAD * (high - low):
+        return floor
+    return max(float(np.quantile(slopes[::2, ::2], 0.4)), floor)
 
 
 def _foreground(signal: Array, slopes: Array, radius: float, noise: float, proof: float) -> Array:

@@ -19,6 +19,8 @@ LADDER = np.linspace(0.1, 0.8, 8) ** 2
 RESOLVED_RADIUS_PX = 3.0
 #: A polarity whose range is less than this share of the other's is not tried.
 LEAST_RANGE = 0.25
+#: A piece with many more holes than this is a sheet of nuclei, or of noise.
+USUAL_HOLES = 4
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def survey_nuclei(grey: Array) -> Survey | None:
     """Survey a float32 field; None if it is flat."""
     factor = min(int(np.ceil(np.sqrt(grey.size) / THUMBNAIL_PX)), min(grey.shape))
     thumbnail = gaussian(shrink(grey, factor), 0.7)
-    middle = np.median(thumbnail[::2, ::2])
+    middle = thumbnail.mean()
     ranges = {1: thumbnail.max() - middle, -1: middle - thumbnail.min()}
     ballots = {
         polarity: _votes(polarity * thumbnail)
@@ -57,9 +59,13 @@ def _votes(thumbnail: Array) -> tuple[Array, Array, Array]:
     votes = []
     for level in floor + LADDER * (thumbnail.max() - floor):
         mask = thumbnail > np.float32(level)
-        sums = tally(label_mask(mask | (label_holes(mask) > 0)), thumbnail)
+        holes = label_holes(mask)
+        pieces = label_mask(mask | (holes > 0))
+        sums, owners = tally(pieces, thumbnail), np.zeros(holes.max() + 1, int)
+        owners[holes[holes > 0]] = pieces[holes > 0]
+        single = 1 / (1 + np.bincount(owners, minlength=len(sums.area)) / USUAL_HOLES)
         whole = sums.sides / np.maximum(sums.sides + sums.cut, 1)
-        weights = sums.area * sums.drop * sums.ovalness**2 * whole**4
+        weights = sums.area * sums.drop * (sums.ovalness * single) ** 2 * whole**4
         centres = sums.moments[:, 1:3] / np.maximum(sums.moments[:, :1], 1)
         votes.append((np.sqrt(sums.area / np.pi), weights, centres))
     radii, weights, centres = map(np.concatenate, zip(*votes, strict=True))

@@ -71,9 +71,8 @@ def label_holes(mask: Array) -> Array:
 
 def make_solid(mask: Array) -> Array:
     """A bool mask's largest piece, with its holes filled."""
-    pieces = label_mask(mask)
-    largest = pieces == np.bincount(pieces.ravel(), minlength=2)[1:].argmax() + 1
-    return largest | (label_holes(largest) > 0)
+    pieces = label_mask(mask | (label_holes(mask) > 0))
+    return pieces == np.bincount(pieces.ravel(), minlength=2)[1:].argmax() + 1
 
 
 @njit(nogil=True, cache=True)

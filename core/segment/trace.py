@@ -22,7 +22,7 @@ LEAST_LOCAL_BLUR_PX = 1.8
 GREATEST_SHIFT = 2
 #: A coarse mask is blurred by this many of its pixels. Above the first share of that, a point is
 #: inside whatever its level; below the second, outside.
-MASK_BLUR_PX, SURELY_INSIDE, SURELY_OUTSIDE = 1.2, 0.8, 0.08
+MASK_BLUR_PX, SURELY_INSIDE, SURELY_OUTSIDE = 1.2, 0.95, 0.08
 
 
 def trace_nuclei(
@@ -31,8 +31,8 @@ def trace_nuclei(
     """Each nucleus of `coarse` as one solid piece where `stain` rises above `background`.
 
     `levels` are the edge levels, by label. `coarse`, `background` and `radius` are `factor` times
-    smaller than `stain`. An outline moves by less than two coarse pixels, so it cannot leak into
-    haze or open up a rim.
+    smaller than `stain`. An outline moves by about two coarse pixels, so it cannot leak into haze
+    or open up a rim.
     """
     labels = np.zeros(stain.shape, np.int32)
     blur = max(OUTLINE_BLUR * radius * factor, LEAST_BLUR_PX)
