@@ -29,6 +29,9 @@ CLEAN_EDGE = 12.0
 #: Smaller differences between whole numbers come of rounding and compression.
 LEAST_LEVELS = 5
 
+#: Within one pixel, only ink crosses this share of a picture's whole range of levels.
+INK_STEP = 0.5
+
 #: A crop's object lies about this share of the crop's size from its centre.
 CROP_CENTRING = 0.2
 
@@ -38,8 +41,10 @@ def segment_heads(image: Image) -> Array:
     grey = luminance(image)
     labels = np.zeros(grey.shape, np.int32)
     typical = typical_head(grey, scales := find_blobs(grey))
-    if typical and typical.is_abrupt:  # With few heads or none, a caption can sway the jury.
-        grey = erase_lettering(grey)
+    # With few heads or none, a caption can sway the jury.
+    is_ink = typical and typical.step > INK_STEP * np.ptp(grey)
+    if is_ink and (clean := erase_lettering(grey)) is not grey:
+        grey = clean
         typical = typical_head(grey, scales := find_blobs(grey))
     if not typical or (image.pixels.dtype.kind != "f" and typical.blob < LEAST_LEVELS):
         return labels

@@ -55,11 +55,6 @@ class TypicalHead:
     background: float
     step: float
 
-    @property
-    def is_abrupt(self) -> bool:
-        """Whether it is sharp enough to be a letter."""
-        return self.step > LETTER_STEP * self.edge
-
     def admits(self, star: Star, blob: float) -> bool:
         """Whether an object, whose blob has the contrast `blob`, is of this kind."""
         least, most = RADIUS_RANGE
@@ -133,5 +128,5 @@ def _is_fit_to_judge(star: Star, grey: Array, polarity: float) -> bool:
     x, y = star.outline.mean(axis=0)
     reach, stride = FAR_RADII * star.radius, max(int(star.radius / 2), 1)
     top, left = int(max(y - reach, 0)), int(max(x - reach, 0))
-    far = np.median(grey[top : int(y + reach) : stride, left : int(x + reach) : stride])
-    return polarity * (far - star.background) < star.contrast / 2
+    far = np.sort(grey[top : int(y + reach) : stride, left : int(x + reach) : stride], axis=None)
+    return polarity * (far[len(far) // 2] - star.background) < star.contrast / 2

@@ -103,7 +103,7 @@ def _prototypes(findings: Findings, lvq: LVQ) -> Pictures:
     return Pictures(
         "What each class looks like",
         tuple(pictures),
-        "Prototypes: the typical heads learnt from the labels, tail end down, dense parts and edges dark.",
+        "Prototypes: typical heads learnt from the labels, tail end down, with dark outlines.",
     )
 
 
