@@ -8,7 +8,7 @@ import numpy as np
 
 from core.analysis.areas import placed
 from core.analysis.marks import STROKES, Mark
-from core.imaging.display import Box
+from core.imaging.display import Box, within
 from core.measure.runs import Runs
 from core.records import Array, Image
 from core.segment import taught
@@ -26,6 +26,8 @@ WHOLE_PX = 6_500_000
 MOST_WINDOWS, WINDOW_PX = 12, 768
 #: A large image's preview has this side, and moves in such steps that a small pan keeps it.
 PREVIEW_PX, PREVIEW_STEP_PX = 2048, 256
+#: A preview reads this far beyond its frame, as a cut edge would bring false objects.
+MARGIN_PX = 192
 
 
 def is_large(shape: tuple[int, int]) -> bool:
@@ -56,7 +58,12 @@ def preview_box(shape: tuple[int, int], x: float, y: float) -> Box:
 
 def find_within(segmenter: Segmenter, image: Image, box: Box) -> Runs:
     """The objects in a box, in the whole image's coordinates."""
-    return placed(segmenter.segment(replace(image, pixels=_cut(image, box))), box, image.shape)
+    top, left, bottom, right = box
+    wide = top - MARGIN_PX, left - MARGIN_PX, bottom + MARGIN_PX, right + MARGIN_PX
+    wide = within(wide, image.shape)
+    found = segmenter.find(replace(image, pixels=_cut(image, wide)))
+    part = top - wide[0], left - wide[1], bottom - wide[0], right - wide[1]
+    return placed(found.labels(part), box, image.shape)
 
 
 def warm_up_brush() -> None:

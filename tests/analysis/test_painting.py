@@ -40,7 +40,7 @@ def test_a_slide_teaches_and_is_previewed_through_windows():
     found = painting.find_within(fit_segmenter([lesson]), image, box)
     one, other, between = ids_at(found, [(99_850, 50_050), (99_750, 50_050), (99_800, 50_050)])
     assert 0 != one != other != 0 == between
-    assert image.pixels.most_read == painting.PREVIEW_PX**2
+    assert image.pixels.most_read <= (painting.PREVIEW_PX + 2 * painting.MARGIN_PX) ** 2
 
 
 def test_the_eraser_rubs_out_earlier_strokes_and_corrections_paint_nothing():
