@@ -22,8 +22,8 @@ from core.measure.runs import Runs
 from core.records import Progress, no_progress
 
 MASK_SUFFIX = ".tif"
-#: At most so many threads share a large image, as each has a window of it in memory.
-MOST_THREADS = 4
+#: At most so many threads share a large image. Each holds a tile, and two stay under 2 GB.
+MOST_THREADS = 2
 
 
 @dataclass(frozen=True)
