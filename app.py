@@ -1,4 +1,4 @@
-"""The app's entry point: its navigation, its routes, and the job worker that runs beside it."""
+"""The app's entry point: its navigation, its routes, the login gate, and the job worker."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -6,11 +6,13 @@ from contextlib import asynccontextmanager
 import streamlit as st
 from starlette.middleware import Middleware
 
-from core.lab.opening import current_store
+from core.lab.opening import open_store
+from core.lab.serving import welcome
 from core.lab.supervisor import running_worker
 from pages.navigation import show_page
 from pages.routes import ERROR_HANDLERS, ROUTES
 from pages.routes.guard import Guard
+from pages.widgets.words import show_own_error
 
 
 def main() -> None:
@@ -20,7 +22,11 @@ def main() -> None:
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
-    with running_worker(current_store()):
+    host, port, tls = (
+        st.get_option(f"server.{name}") for name in ("address", "port", "sslCertFile")
+    )
+    print(welcome(open_store(), host, port, bool(tls)), flush=True)
+    with running_worker(open_store()):
         yield
 
 
@@ -29,5 +35,6 @@ app = st.App(
     routes=ROUTES,
     middleware=[Middleware(Guard)],
     lifespan=lifespan,
+    on_script_error=show_own_error,
     exception_handlers=ERROR_HANDLERS,
 )

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +16,13 @@ import click
 from core import __version__
 from core.assays import ASSAY_NAMES, get_assay
 from core.errors import ImageError, MicrotallyError
+from core.locations import data_folder
 
 if TYPE_CHECKING:
     from core.analysis.sources import Refusal
     from core.assays.exhibits import Table
     from core.records import Progress
+    from core.store.database import Store
 
 SOME_REFUSED, NOTHING_DONE = 1, 2
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -30,6 +33,11 @@ NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 assay_argument = click.argument("assay_name", metavar="ASSAY", type=click.Choice(ASSAY_NAMES))
 channel_option = click.option(
     "--channel", help="Outline in one channel: its name, or its number from 1."
+)
+data_option = click.option(
+    "--data",
+    type=NEW_FOLDER,
+    help="The data folder.  [default: MICROTALLY_DATA, or your usual one]",
 )
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), help="Threads in all.  [default: every core]"
@@ -61,12 +69,13 @@ def main() -> None:
 @main.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8501, show_default=True, type=click.IntRange(1, 65535))
-@click.option("--data", type=NEW_FOLDER, help="The data folder.  [default: MICROTALLY_DATA]")
-def serve(host: str, port: int, data: Path | None) -> None:
+@click.option("--tls", type=(FILE, FILE), metavar="CERTIFICATE KEY", help="Serve HTTPS.")
+@data_option
+def serve(host: str, port: int, tls: tuple[Path, Path] | None, data: Path | None) -> None:
     """Start the app."""
     from core.lab.serving import serve_app
 
-    serve_app(host, port, data)
+    serve_app(host, port, data, tls)
 
 
 @main.command()
@@ -231,6 +240,91 @@ def train_segmenter(
     save_model_file(out, segmenters.dump_segmenter(model))
     lines = f"Method: {model.segmenter.method}.", model.card.verdict, *model.card.cautions
     click.echo("\n".join(lines))
+
+
+@main.command()
+@click.argument("file", type=NEW_FILE, required=False)
+@data_option
+def backup(file: Path | None, data: Path | None) -> None:
+    """Copy the data folder into one ZIP file, also while the app runs."""
+    from core.store.backup import back_up
+
+    file = file or Path(f"microtally-backup-{datetime.now():%Y%m%d-%H%M%S}.zip")
+    with progress_bar() as progress:
+        back_up(existing_store(data), file, progress)
+    click.echo(f"The backup is {file}.")
+
+
+@main.command()
+@click.argument("file", type=FILE)
+@data_option
+def restore(file: Path, data: Path | None) -> None:
+    """Unpack a backup into a new or empty data folder."""
+    from core.store import backup
+
+    folder = data or data_folder()
+    with progress_bar() as progress:
+        backup.restore(file, folder, progress)
+    click.echo(f"Restored into {folder}.")
+
+
+@main.group()
+def user() -> None:
+    """Manage accounts. A password is asked for, or read from standard input."""
+
+
+@user.command()
+@click.argument("name")
+@click.option(
+    "--role", help="viewer, technician or admin.  [default: technician; the first, admin]"
+)
+@data_option
+def add(name: str, role: str | None, data: Path | None) -> None:
+    """Add an account."""
+    from core.lab import accounts
+    from core.store.database import Store
+
+    store = Store(data or data_folder())
+    role = role or ("technician" if accounts.has_accounts(store) else "admin")
+    accounts.add_account(store, name, role, ask_password())
+    click.echo(f"Added {name} as {role}.")
+
+
+@user.command("list")
+@data_option
+def list_users(data: Path | None) -> None:
+    """List the accounts and their roles."""
+    from core.lab.accounts import list_accounts
+
+    for account in list_accounts(existing_store(data)):
+        click.echo("\t".join([account.name, account.role, *["revoked"] * account.revoked]))
+
+
+@user.command("reset-password")
+@click.argument("name")
+@data_option
+def reset_password(name: str, data: Path | None) -> None:
+    """Set a new password, which ends the account's logins and lifts a lockout."""
+    from core.lab.accounts import change_account
+
+    change_account(existing_store(data), name, password=ask_password())
+    click.echo(f"{name} has a new password.")
+
+
+def ask_password() -> str:
+    if sys.stdin.isatty():
+        return click.prompt("Password", hide_input=True, confirmation_prompt=True)
+    return sys.stdin.readline().rstrip("\r\n")
+
+
+def existing_store(data: Path | None) -> "Store":
+    """A slip in the folder's name must not make an empty one, let alone back that up."""
+    from core.store.database import DATABASE_FILE, Store
+
+    folder = data or data_folder()
+    if not (folder / DATABASE_FILE).exists():
+        raise MicrotallyError(f"{folder} is no Microtally data folder. Name yours with --data.")
+    return Store(folder)
 
 
 @contextmanager

@@ -25,5 +25,9 @@ class NotAllowed(MicrotallyError):
     """The user is not logged in, or their role does not allow this."""
 
 
+class StoreError(MicrotallyError):
+    """The data folder cannot be written just now. Nothing was changed; trying again may work."""
+
+
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from core.lab.brush import ready_brush
-from core.lab.opening import current_store
 from core.lab.segmenters import segmenter_name
+from pages.session import current_store
 from pages.widgets.batch import choose_batch, follow_analysis
 from pages.widgets.components import mount
 from pages.widgets.links import go_button

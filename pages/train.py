@@ -6,10 +6,10 @@ from core.analysis.training import AUTO
 from core.assays import ASSAY_NAMES, get_assay
 from core.assays.recipe import Assay
 from core.lab.batches import Settings, list_batches
-from core.lab.classes import list_classes
+from core.lab.classes import present_classes
 from core.lab.labels import count_labels
-from core.lab.opening import current_store
 from core.lab.training import cancel_training, latest_training, start_training
+from pages.session import current_store
 from pages.widgets.batch import POLL_SECONDS, batch_title
 from pages.widgets.components import mount
 from pages.widgets.links import go_button
@@ -56,7 +56,7 @@ def order_training(assay: Assay) -> None:
             format_func=lambda number: batch_title(batches[number]),
             key=f"batches {list(batches)}",
         )
-        classes = [kind for kind in list_classes(store, assay.name).values() if not kind.removed]
+        classes = present_classes(store, assay.name)
         totals = {kind.name: sum(counts[number][kind.id] for number in chosen) for kind in classes}
         have = ", ".join(f"{total:,} {name}" for name, total in totals.items() if total)
         lack = ", ".join(name for name, total in totals.items() if not total)

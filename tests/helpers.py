@@ -8,13 +8,17 @@ from pypdf import PdfReader
 
 from core.cli import main
 from core.lab.batches import Settings, create_batch, get_batch
+from core.lab.classes import list_classes
+from core.lab.gallery import QUEUE, gallery_page
+from core.lab.labels import NewLabel, add_labels
+from core.lab.results import batch_results
 from core.lab.uploads import Incoming, add_file
 from core.lab.worker import analyse_next
 
 
-def run(*arguments):
+def run(*arguments, typed=None):
     """A `microtally` command, in this process."""
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(main, list(map(str, arguments)), typed, catch_exceptions=False)
 
 
 def pdf_text(content):
@@ -56,3 +60,20 @@ def analysed_batch(store, files, assay="sperm", **settings):
     add_files(store, batch_id, files)
     analyse_all(store)
     return batch_id
+
+
+def class_ids(store, assay="sperm"):
+    return {kind.name: kind.id for kind in list_classes(store, assay).values()}
+
+
+def label_queue(store, batch_id, names, view=QUEUE):
+    """Give the first objects of a queue these classes, and return those objects."""
+    batch = batch_results(store, batch_id)
+    items, ids = (
+        gallery_page(batch, view, None, len(names)).items,
+        class_ids(store, batch.batch.assay),
+    )
+    add_labels(
+        store, [NewLabel(i.image, i.x, i.y, ids[n]) for i, n in zip(items, names, strict=False)]
+    )
+    return items

@@ -1,5 +1,7 @@
 """Results without images, for tests of what is made of them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from core.analysis.pipeline import ImageResult, Setup
@@ -10,6 +12,7 @@ from core.assays.colours import class_colours
 from core.measure.runs import Runs
 from core.records import Image, ObjectClass
 
+ASSAY = replace(get_assay("sperm"), panel=lambda findings: [])
 CLASSES = ObjectClass("normal", "normal"), ObjectClass("abnormal", "abnormal")
 
 
@@ -39,6 +42,4 @@ def made_up_image(sample, abnormal, count, labelled=True):
 
 
 def made_up_results(images, title="Study", **more):
-    return Results(
-        title, Setup(get_assay("sperm")), CLASSES, class_colours(CLASSES), images, **more
-    )
+    return Results(title, Setup(ASSAY), CLASSES, class_colours(CLASSES), images, **more)

@@ -1,6 +1,7 @@
 """Regions that are left out, or are samples of their own. An object lies where its centre does."""
 
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -52,3 +53,25 @@ def _area(result: ImageResult, mark: Mark) -> Runs:
 
 def _lying_in(result: ImageResult, area: Runs) -> Array:
     return ids_at(area, result.measures[:, :2]) > 0
+
+
+def split_by_region(result: ImageResult, marks: Sequence[Mark]) -> dict[str, ImageResult]:
+    """The objects of each region that is a sample, by its name; and under "" all the others."""
+    names, areas = region_names(result, marks), Counter[str]()
+    for mark in marks:
+        areas[mark.text] += pixel_count(_area(result, mark))
+    areas[""] = max(result.field_px - areas.total(), 0)
+    sizes = np.nan_to_num(result.measures[:, result.columns.index("area_px")])
+    by_object = "ids", "boxes", "exclusions", "measures", "probabilities", "conditions"
+    return {
+        name: replace(
+            result,
+            **{part: getattr(result, part)[names == name] for part in by_object},
+            field_px=area,
+            covered_px=min(
+                int(sizes[(names == name) & (result.exclusions != LEFT_OUT)].sum()), area
+            ),
+            left_out=() if name else result.left_out,
+        )
+        for name, area in areas.items()
+    }

@@ -4,13 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from core.analysis.folder import analyse_folder
 from core.analysis.label_table import read_labels, with_labels
 from core.analysis.naming import Naming
 from core.analysis.parallel import ALL_CORES
-from core.analysis.protocol import Protocol, read_protocol
+from core.analysis.protocol import Protocol, departed, read_protocol
 from core.analysis.results import Heading, Results
 from core.analysis.sample_table import SampleTable, read_sample_table
 from core.analysis.setups import make_setup
@@ -101,7 +99,5 @@ def _with_protocol(order: Order) -> tuple[Order, Protocol | None]:
     saved: dict[str, Any] = {name: value for name in SETTINGS if (value := getattr(protocol, name))}
     saved |= {name: path.parent / saved[name] for name in SETTINGS[:2] if name in saved}
     given = {name: value for name in saved if (value := getattr(order, name))}
-    if changed := [name for name, value in given.items() if value != saved[name]]:
-        name = f"{protocol.name}, with another {' and '.join(changed)}"
-        protocol = msgspec.structs.replace(protocol, name=name)
-    return replace(order, **saved | given), protocol
+    changed = [name for name, value in given.items() if value != saved[name]]
+    return replace(order, **saved | given), departed(protocol, changed)

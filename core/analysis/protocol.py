@@ -1,5 +1,6 @@
 """A lab's saved routine for an assay, and its TOML file."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import msgspec
@@ -79,3 +80,9 @@ def limit_words(limit: Limit) -> str:
         f"{name} {value_words(limit.of, end)}" for name, end in ends.items() if end is not None
     ]
     return f"{figure_words(limit.of)} {' and '.join(words)}"
+
+
+def departed(protocol: Protocol, settings: Sequence[str]) -> Protocol:
+    """The protocol under a name that tells which of its settings were not followed."""
+    name = f"{protocol.name}, with another {' and '.join(settings)}"
+    return msgspec.structs.replace(protocol, name=name) if settings else protocol

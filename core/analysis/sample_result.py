@@ -180,8 +180,7 @@ class SampleResult:
                 notes = [NO_NORMAL]
         if len(self.waiting):
             notes = [f"The spot check lacks {len(self.waiting)} of its {len(self.drawn)} labels."]
-        read = dict.fromkeys(note for image in self.members for note in image.result.notes)
-        notes += [*self.file_notes, *(f"Read as {note}." for note in read)]
+        notes += [*self.file_notes, *reading_notes(self.members)]
         if any(image.result.generated for image in self.members):
             notes.append("Generated images.")
         return " ".join(filter(None, notes))
@@ -204,6 +203,11 @@ class SampleResult:
 
     def _gather(self, of_image: Callable[[AnalysedImage], Array], *columns: int) -> Array:
         return joined([of_image(image) for image in self.members], *columns)[self._included]
+
+
+def reading_notes(images: Sequence[AnalysedImage]) -> list[str]:
+    notes = dict.fromkeys(note for image in images for note in image.result.notes)
+    return [f"Read as {note}." for note in notes]
 
 
 def parts(classes: Sequence[ObjectClass]) -> dict[str, Array]:

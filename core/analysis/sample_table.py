@@ -1,6 +1,6 @@
 """A sample table: which files make each sample, and its group, replicate and first slide."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from core.analysis.naming import IMAGE_NUMBER
@@ -71,17 +71,12 @@ def read_sample_table(content: bytes, name: str) -> SampleTable:
     """Needs the column `sample`; reads `file` or `image`, `group`, `replicate`, `repeat_of`."""
     samples: dict[str, Placing] = {}
     files: dict[str, str] = {}
-    spellings: dict[tuple[str, str], str] = {}
+    spellings: dict[str, str] = {}
     rows = read_table(content, name, ("sample",))
     for row in rows:
         if not (sample := row["sample"]):
             raise row.error("the sample is missing")
-        # "Control" and "control" are one group.
-        group, replicate = (
-            spellings.setdefault((column, row[column].casefold()), row[column])
-            for column in ("group", "replicate")
-        )
-        placing = Placing(group, replicate, row.path("repeat_of"))
+        placing = _placing([row["group"], row["replicate"], row.path("repeat_of")], spellings)
         file = row.path("file") or row.path("image")
         sample = sample if file else row.path("sample")
         if samples.setdefault(sample, placing) != placing:
@@ -94,3 +89,23 @@ def read_sample_table(content: bytes, name: str) -> SampleTable:
             "columns file, group, replicate and repeat_of, filled in."
         )
     return SampleTable(samples, files)
+
+
+def typed_table(rows: Iterable[Sequence[str]]) -> SampleTable:
+    """From rows of sample, group, replicate and first slide."""
+    spellings: dict[str, str] = {}
+    return SampleTable(
+        {
+            sample: placing
+            for sample, *cells in rows
+            if (placing := _placing(cells, spellings)) != Placing()
+        }
+    )
+
+
+def _placing(cells: Sequence[str], spellings: dict[str, str]) -> Placing:
+    """“Control” and “control” are one group, spelt as it first was."""
+    group, replicate = (
+        spellings.setdefault(cell.strip().casefold(), cell.strip()) for cell in cells[:2]
+    )
+    return Placing(group, replicate, cells[2])

@@ -36,6 +36,12 @@ def group_parts(names: Iterable[str]) -> dict[str, tuple[str, ...]]:
     }
 
 
+def set_name(name: str) -> str | None:
+    """What the names of one image's files share; None if the name numbers no channel or plane."""
+    rest = _parse(name)[0]
+    return None if rest == name else rest.replace("\0", "*")
+
+
 def read_parts(files: Mapping[str, Path | bytes], index: int = 0) -> Image:
     """Join the files of one image, given by their names. Planes give their maximum projection."""
     if len(files) == 1:

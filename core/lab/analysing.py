@@ -1,9 +1,9 @@
 """An image's job: a pure function of its file, its marks and its setup; and storing the result."""
 
 import io
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from core.analysis.drawn_regions import with_left_out
 from core.analysis.marks import Mark
 from core.analysis.pipeline import ImageResult, Setup, analyse_image, find_outlines, result_or_cause
 from core.lab.batches import Batch, batch_setup, get_batch
+from core.lab.image_files import ImageFile
 from core.lab.labels import follow_objects
 from core.lab.marks import image_marks
 from core.measure.runs import Runs
@@ -29,8 +30,7 @@ class Task:
     image_id: int
     batch: Batch
     setup: Setup
-    file: Path
-    file_index: int
+    file: ImageFile
     outlines: Runs | None  #: the segmenter's, if they are still up to date
     marks: Sequence[Mark]
 
@@ -38,6 +38,7 @@ class Task:
 @dataclass(frozen=True, eq=False)
 class Analysed:
     result: ImageResult
+    outlined_from: str
     uncorrected: Runs | None  #: the segmenter's outlines, if the result has others
 
 
@@ -53,13 +54,17 @@ def prepare_tasks(store: Store, job_ids: list[int]) -> list[Task]:
     tasks = []
     for row in rows:
         batch, setup = batches[row.batch_id], setups[row.batch_id]
-        same = (row.channel, row.segmenter_id) == (batch.channel, batch.segmenter_id)
-        outlines = _uncorrected(row) if row.content and same and not setup.crops else None
-        file = store.files.path(row.file)
-        tasks.append(
-            Task(row.job_id, row.id, batch, setup, file, row.file_index, outlines, marks[row.id])
-        )
+        file = ImageFile.of(store, row)
+        same = row.outlined_from == _outlined_from(batch, file) and not setup.crops
+        outlines = _uncorrected(row) if same else None
+        tasks.append(Task(row.job_id, row.id, batch, setup, file, outlines, marks[row.id]))
     return tasks
+
+
+def _outlined_from(batch: Batch, file: ImageFile) -> str:
+    # A taught segmenter allows for the pixel size.
+    taught = batch.segmenter_id and (batch.segmenter_id, batch.um_per_px)
+    return json.dumps([file.content, batch.channel, batch.colours, taught])
 
 
 def _uncorrected(row: Row[Any]) -> Runs:
@@ -73,7 +78,7 @@ def run_task(task: Task) -> Analysed | str:
 
     def work() -> ImageResult:
         nonlocal found, outlines
-        image = task.setup.read(task.file, task.file_index)
+        image = task.file.read(task.setup)
         if not task.setup.crops:
             found = task.outlines or find_outlines(image, task.setup)
             outlines = corrected(found, task.marks)
@@ -82,7 +87,9 @@ def run_task(task: Task) -> Analysed | str:
     result = result_or_cause(work)
     if isinstance(result, str):
         return result
-    return Analysed(result, None if outlines is found else found)
+    return Analysed(
+        result, _outlined_from(task.batch, task.file), None if outlines is found else found
+    )
 
 
 def finish_task(store: Store, task: Task, outcome: Analysed | str) -> None:
@@ -105,8 +112,7 @@ def store_outcome(db: Connection, batch: Batch, image_id: int, outcome: Analysed
             np.save(uncorrected, outcome.uncorrected.table)
         row = {
             "image_id": image_id,
-            "channel": batch.channel,
-            "segmenter_id": batch.segmenter_id,
+            "outlined_from": outcome.outlined_from,
             "uncorrected": uncorrected.getvalue() or None,
             "content": pack_result(outcome.result),
         }

@@ -1,13 +1,15 @@
 """Batches: create them, change how they are analysed, watch and stop the analysis."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from typing import Any, Literal
 
+import msgspec
 from sqlalchemy import Connection, Row, delete, func, insert, literal, select, update
 
 from core.analysis.naming import ALL_ONE, BY_FOLDER
-from core.analysis.pipeline import Setup, check_pixel_size
+from core.analysis.pipeline import Setup
+from core.analysis.sample_table import SampleTable
 from core.assays import ASSAY_NAMES, get_assay
 from core.errors import MicrotallyError
 from core.lab.models import default_classifier, get_model, named_classifier
@@ -28,6 +30,8 @@ class Settings:
     content: Content = "fields"
     um_per_px: float | None = None
     channel: str | None = None
+    class_channel: str | None = None
+    colours: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +39,10 @@ class Batch(Settings):
     id: int
     created_at: datetime
     sample_rule: str
+    sample_table: SampleTable
+    compare: tuple[str, ...]
+    protocol_id: int | None
+    roles: dict[str, str]  #: by class id, where they differ from the usual
     classifier_id: int | None
     segmenter_id: int | None
     truth: dict[str, float] | None
@@ -60,11 +68,12 @@ def create_batch(store: Store, settings: Settings, **values: Any) -> int:
     """An empty batch with the assay's default models, unless `values` say otherwise."""
     if settings.assay not in ASSAY_NAMES:
         raise MicrotallyError(f"There is no assay “{settings.assay}”.")
-    check_pixel_size(settings.um_per_px)
+    store.check_role()
+    _check_imaging(settings)
     # A lab's segmenter knows its own microscope, not an example's generated fields.
     taught = settings.content == "fields" and "truth" not in values
     row = {
-        **vars(settings),
+        **asdict(settings),
         "name": settings.name.strip() or f"Batch of {datetime.now():%Y-%m-%d %H:%M}",
         "sample_rule": ALL_ONE if settings.content == "sorted crops" else BY_FOLDER,
         "classifier_id": default_classifier(store, settings.assay),
@@ -76,13 +85,14 @@ def create_batch(store: Store, settings: Settings, **values: Any) -> int:
         return db.scalars(insert(schema.batches).values(row).returning(schema.batches.c.id)).one()
 
 
-def list_batches(store: Store, assay: str | None = None) -> list[Batch]:
-    """Newest first."""
-    query = select(schema.batches).order_by(schema.batches.c.id.desc())
+def list_batches(store: Store, assay: str | None = None, deleted: bool = False) -> list[Batch]:
+    """Newest first: those in use, or those in the bin."""
+    table = schema.batches
+    query = (
+        select(table).where(table.c.deleted_at.is_not(None) == deleted).order_by(table.c.id.desc())
+    )
     with store.reading() as db:
-        return [
-            _record(row) for row in db.execute(query.filter_by(assay=assay) if assay else query)
-        ]
+        return [_record(row) for row in db.execute(query) if assay in (None, row.assay)]
 
 
 def last_settings(store: Store, assay: str | None = None) -> Settings:
@@ -115,6 +125,8 @@ def batch_setup(store: Store, batch: Batch) -> Setup:
         crops=batch.content != "fields",
         um_per_px=batch.um_per_px,
         channel=batch.channel,
+        class_channel=batch.class_channel,
+        colours=batch.colours,
         allow_grey=starter,
     )
 
@@ -143,17 +155,13 @@ def batch_state(store: Store, batch_id: int) -> BatchState:
     return batch_states(store, batch_id).get(batch_id, BatchState())
 
 
-def set_sample_rule(store: Store, batch_id: int, rule: str) -> None:
-    with store.writing() as db:
-        db.execute(update(schema.batches).filter_by(id=batch_id).values(sample_rule=rule))
-
-
 def reanalyse(store: Store, batch_id: int, **changes: Any) -> None:
-    """Analyse a batch again with another `classifier_id`, `segmenter_id`, `um_per_px` or `channel`.
+    """Analyse a batch again with other models, channels or another pixel size.
 
-    Outlines are kept unless the segmenter or the channel changes; labels and marks always are.
+    Outlines are kept unless what they were found from changes; labels and marks always are.
     """
-    check_pixel_size(changes.get("um_per_px"))
+    imaging = {name: changes[name] for name in ("um_per_px", "colours") if name in changes}
+    _check_imaging(replace(get_batch(store, batch_id), **imaging))
     table = schema.batches
     with store.writing() as db:
         db.execute(
@@ -173,6 +181,16 @@ def resume_analysis(store: Store, batch_id: int) -> None:
         queue_outdated(db, batch_id)
 
 
+def analyse_anew(db: Connection, image_id: int) -> int:
+    """Outdate one image's result and queue it. Returns the job's id."""
+    jobs = schema.jobs
+    db.execute(update(schema.images).filter_by(id=image_id).values(revision=0))
+    # A job under way began too early; without its row, its result is dropped.
+    db.execute(delete(jobs).filter_by(image_id=image_id))
+    added = insert(jobs).values(kind="analyse", image_id=image_id)
+    return db.scalars(added.returning(jobs.c.id)).one()
+
+
 def queue_outdated(db: Connection, batch_id: int) -> None:
     """Give a job to each image that has neither an up-to-date result nor a job waiting."""
     images, jobs = schema.images, schema.jobs
@@ -186,5 +204,12 @@ def queue_outdated(db: Connection, batch_id: int) -> None:
     db.execute(insert(jobs).from_select(["kind", "image_id"], outdated))
 
 
+def _check_imaging(settings: Settings) -> None:
+    Setup(get_assay(settings.assay), um_per_px=settings.um_per_px, colours=settings.colours)
+
+
 def _record(row: Row[Any]) -> Batch:
-    return Batch(**{field.name: getattr(row, field.name) for field in fields(Batch)})
+    values = {field.name: getattr(row, field.name) for field in fields(Batch)}
+    values |= {name: tuple(values[name]) for name in ("colours", "compare")}
+    values["sample_table"] = msgspec.convert(row.sample_table, SampleTable)
+    return Batch(**values)

@@ -13,6 +13,7 @@ from core.analysis.painting import find_within, painted_lesson, warm_up_brush
 from core.analysis.segmenters import SegmenterModel, dump_segmenter, train_segmenter
 from core.errors import MicrotallyError
 from core.imaging.display import Box
+from core.lab.audit import record
 from core.lab.batches import Batch, get_batch
 from core.lab.marks import batch_marks, read_marks
 from core.lab.segmenters import add_segmenter
@@ -71,6 +72,7 @@ def save_instant(store: Store, batch_id: int) -> int:
     batch = get_batch(store, batch_id)
     file = store.files.add(dump_segmenter(_instant(_Painting.of(store, batch))))
     with store.writing() as db:
+        record(db, store, "trained", batch_id, "a segmenter")
         return add_segmenter(db, batch.assay, file, "trained")
 
 
@@ -83,6 +85,7 @@ def start_careful(store: Store, batch_id: int) -> int:
     order = {"batch": batch_id, "tokens": painting.tokens}
     added = insert(schema.jobs).values(kind=TEACH, assay=painting.batch.assay, order=order)
     with store.writing() as db:
+        record(db, store, "trained", batch_id, "a careful segmenter")
         return db.scalars(added.returning(schema.jobs.c.id)).one()
 
 

@@ -5,19 +5,18 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import select
 
 from core.analysis.areas import ids_at
 from core.analysis.corrections import corrected
 from core.analysis.drawn_regions import region_names
 from core.analysis.marks import LEAVING, STROKES
-from core.analysis.naming import at_time, sample_of, shared_root
+from core.analysis.naming import at_time
 from core.analysis.overlay import overlay_png
 from core.analysis.painting import is_large, preview_box
 from core.analysis.pictures import EXCLUDED_COLOUR, UNCLASSIFIED_COLOUR
 from core.analysis.pipeline import EXCLUSIONS, INCLUDED, ImageResult
-from core.analysis.results import UNCLASSIFIED, predicted_classes
-from core.analysis.sources import natural_order
+from core.analysis.results import UNCLASSIFIED
+from core.analysis.sample_result import predicted_classes
 from core.errors import ImageError
 from core.imaging.display import Box
 from core.lab.batches import get_batch
@@ -26,9 +25,9 @@ from core.lab.classes import list_classes
 from core.lab.labels import batch_labels, lost_labels
 from core.lab.marks import StoredMark, batch_marks
 from core.lab.models import get_model
+from core.lab.results import named_images
 from core.lab.viewing import Field
 from core.measure.regions import measure_regions
-from core.store import schema
 from core.store.database import Store
 
 NOT_COUNTED = "not counted"
@@ -98,20 +97,13 @@ class ObjectFacts:
 
 
 def list_images(store: Store, batch_id: int) -> Listing:
-    batch = get_batch(store, batch_id)
-    with store.reading() as db:
-        rows = db.execute(select(schema.images).filter_by(batch_id=batch_id)).all()
-    marks = batch_marks(store, batch_id, (*STROKES, "sample"))
-    root = shared_root([row.name for row in rows])
-    entries = []
-    for row in sorted(rows, key=lambda row: natural_order(row.name)):
-        name = row.name.removeprefix(root)
-        sample = sample_of(name, batch.sample_rule, root.removesuffix("/") or batch.name)
-        drawn = [mark.text for mark in marks[row.id] if mark.kind == "sample"]
-        samples = [at_time(one, row.time_point) for one in (sample, *drawn)]
+    named = named_images(store, get_batch(store, batch_id))
+    marks, entries = batch_marks(store, batch_id, (*STROKES, "sample")), []
+    for name, sample, row in named:
+        drawn = [at_time(one.text, row.time_point) for one in marks[row.id] if one.kind == "sample"]
         painted = len(marks[row.id]) > len(drawn)
-        entries.append(Entry(row.id, name, samples, painted, bool(row.refusal)))
-    ids = {row.name: row.id for row in rows}
+        entries.append(Entry(row.id, name, [sample, *drawn], painted, bool(row.refusal)))
+    ids = {row.name: row.id for *_, row in named}
     lost = [
         Lost(ids[one.image], one.x, one.y, one.class_name) for one in lost_labels(store, batch_id)
     ]

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, insert, select, update
 from core.analysis.results import UNCLASSIFIED
 from core.assays.colours import next_colour
 from core.errors import MicrotallyError
-from core.records import ObjectClass, Role
+from core.records import ROLES, ObjectClass, Role
 from core.store import schema
 from core.store.database import Store
 
@@ -41,6 +41,24 @@ def list_classes(store: Store, assay: str, batch_id: int | None = None) -> dict[
             )
             for row in rows
         }
+
+
+def present_classes(store: Store, assay: str, batch_id: int | None = None) -> list[LabClass]:
+    """Those that take labels."""
+    return [kind for kind in list_classes(store, assay, batch_id).values() if not kind.removed]
+
+
+def ensure_roles(db: Connection, batch_id: int) -> None:
+    """Give the batch's assay a plain class for each role that none of its classes has there."""
+    table = schema.classes
+    batch = db.execute(select(schema.batches).filter_by(id=batch_id)).one()
+    rows = db.execute(select(table).filter_by(assay=batch.assay)).all()
+    have = {batch.roles.get(str(row.id), row.role) for row in rows if not row.removed}
+    # Where every class is normal, as bead colours are at first, nothing is abnormal by design.
+    wanted = ROLES if "normal" not in have else ("ignore",)
+    for name, role in zip(("normal", "abnormal", "debris"), ROLES, strict=True):
+        if role in wanted and role not in have:
+            find_or_add_class(db, batch.assay, ObjectClass(name, role), [row.id for row in rows])
 
 
 def find_or_add_class(db: Connection, assay: str, kind: ObjectClass, taken: list[int]) -> int:

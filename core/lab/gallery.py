@@ -5,19 +5,19 @@ rates. So the queue takes every second object from a fixed random order, and the
 of that order is a random sample however the other labels were picked.
 """
 
-import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from core.analysis.draws import draw_keys
 from core.analysis.pictures import crop_side
 from core.analysis.pipeline import INCLUDED
-from core.analysis.results import predicted_classes
+from core.analysis.sample_result import predicted_classes
 from core.analysis.samples import NO_CLASS
 from core.lab.results import BatchResults, StoredImage
 from core.records import Array
 
-QUEUE = "queue"
+QUEUE, SPOT_CHECK = "queue", "spot check"
 #: The labelled start of the random order may have this share of gaps: objects nobody could judge.
 SKIPPED_SHARE = 0.2
 
@@ -62,15 +62,13 @@ class Objects:
     def _rows(self, number: int, image: StoredImage) -> Array:
         result = image.result
         count = len(result.ids)
-        # The file's content seeds the order, so nothing that a user does can change it.
-        seed = [int(image.file.name[:16], 16), zlib.crc32(image.name.rpartition("/")[2].encode())]
         columns = (
             np.full(count, number),
             np.arange(count),
             predicted_classes(result.probabilities),
             self.batch.results.label_numbers(image),
             np.nan_to_num(result.probabilities).max(axis=1, initial=0),
-            np.random.default_rng(seed).random(count),
+            draw_keys([image.name], np.zeros(count, int), result.boxes),
         )
         return np.column_stack(columns)[result.exclusions == INCLUDED]
 
@@ -81,6 +79,22 @@ class Objects:
         unsure = random[np.argsort(self.certainty[random], kind="stable")]
         both = np.column_stack([random, unsure]).ravel()
         return both[np.sort(np.unique(both, return_index=True)[1])]
+
+    def spot_check(self) -> Array:
+        """The drawn objects that have no label yet, with all the samples shuffled together."""
+        waiting = {
+            (sample.members[field], index)
+            for sample in self.batch.results.samples
+            for field, index in zip(
+                sample.fields[sample.waiting], sample.indices[sample.waiting], strict=True
+            )
+        }
+        places = zip(self.image.tolist(), self.index.tolist(), strict=True)
+        rows = np.flatnonzero(
+            [(self.batch.images[image], index) in waiting for image, index in places]
+        )
+        # The keys' leading digits would put the larger samples first.
+        return rows[np.argsort(self.draw[rows] * 2**20 % 1)]
 
     def of_class(self, number: int) -> Array:
         """A class's objects: first those that only the model put there, least sure first."""
@@ -107,19 +121,21 @@ class Objects:
         x, y = image.result.mask.inner_point(image.result.ids[self.index[row]])
         probability = round(float(self.certainty[row]), 3) or None
         predicted, label = ids[self.predicted[row]], ids[self.labelled[row]]
-        version = f"{image.file.name[:12]}-{image.version}"
-        return Item(image.id, version, x, y, image.name, predicted, probability, label)
+        return Item(
+            image.id, image.picture_version, x, y, image.name, predicted, probability, label
+        )
 
 
 def gallery_page(batch: BatchResults, view: str, sample: str | None, count: int) -> Page:
-    """The first objects of the `QUEUE`, or of the class whose id is `view`."""
+    """The first objects of the `QUEUE`, the `SPOT_CHECK`, or the class whose id is `view`."""
     objects = Objects(batch, sample)
     numbers = {kind.id: number for number, kind in enumerate(batch.classes)}
-    if view == QUEUE:
-        rows = objects.queue()
-        # The model's answer would sway the labels, and so flatter the next model's card.
+    if view in (QUEUE, SPOT_CHECK):
+        rows = objects.queue() if view == QUEUE else objects.spot_check()
+        # The model's answer, or the sample, would sway the labels.
         items = [
-            replace(objects.item(row), predicted=None, probability=None) for row in rows[:count]
+            replace(objects.item(row), name="", predicted=None, probability=None)
+            for row in rows[:count]
         ]
     else:
         by_view = {str(class_id): number for class_id, number in numbers.items()}

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select, update
 
 from core.errors import MicrotallyError
+from core.lab.audit import record_more
 from core.measure.runs import Runs
 from core.store import schema
 from core.store.database import Store
@@ -41,21 +42,26 @@ class LostLabel:
 def add_labels(store: Store, labels: Sequence[NewLabel]) -> None:
     """Store labels, in order, all or none."""
     images = schema.images.join(schema.batches).join(schema.results)
-    facts = select(schema.batches.c.assay, schema.batches.c.content, schema.results.c.content)
+    facts = select(
+        schema.batches.c.assay,
+        schema.batches.c.content,
+        schema.results.c.content,
+        schema.batches.c.id,
+    )
     with store.writing() as db:
         assay_of = dict(
             db.execute(select(schema.classes.c.id, schema.classes.c.assay)).tuples().all()
         )
-        known = {}
+        known, added = {}, Counter[int]()
         for image_id in {label.image for label in labels}:
             row = db.execute(
                 facts.select_from(images).where(schema.images.c.id == image_id)
             ).first()
             if row is None:
                 raise MicrotallyError(f"Image {image_id} has no objects to label.")
-            known[image_id] = row[0], row[1], unpack_result(row[2]).mask
+            known[image_id] = row[0], row[1], unpack_result(row[2]).mask, row[3]
         for label in labels:
-            assay, content, mask = known[label.image]
+            assay, content, mask, batch_id = known[label.image]
             if label.class_id is not None and assay_of.get(label.class_id) != assay:
                 raise MicrotallyError(f"The {assay} assay has no class {label.class_id}.")
             if not (0 <= label.y < mask.shape[0] and 0 <= label.x < mask.shape[1]):
@@ -63,21 +69,17 @@ def add_labels(store: Store, labels: Sequence[NewLabel]) -> None:
             if label.token and db.scalar(select(schema.labels.c.id).filter_by(token=label.token)):
                 continue
             found = mask.at(label.x, label.y) if content == "fields" else CROP_OBJECT
-            put_label(
-                db, label.image, (label.x, label.y), found or None, label.class_id, label.token
-            )
+            put_label(db, label, found or None, store.actor.name)
+            added[batch_id] += 1
+        for batch_id, times in added.items():
+            record_more(db, store, "labelled", batch_id, times)
 
 
-def put_label(
-    db: Connection,
-    image_id: int,
-    point: tuple[int, int],
-    object_id: int | None,
-    class_id: int | None,
-    token: str | None = None,
-) -> None:
+def put_label(db: Connection, label: NewLabel, object_id: int | None, author: str) -> None:
     """Add a label's row, and put it in force in place of the object's earlier one."""
-    row = {"image_id": image_id, "x": point[0], "y": point[1], "class_id": class_id, "token": token}
+    image_id, class_id = label.image, label.class_id
+    row: dict[str, Any] = {"image_id": image_id, "x": label.x, "y": label.y, "class_id": class_id}
+    row |= {"token": label.token, "author": author}
     label_id = db.scalars(insert(schema.labels).values(row).returning(schema.labels.c.id)).one()
     place = {"image_id": image_id, "object": object_id}
     if object_id:
@@ -99,10 +101,13 @@ def follow_objects(db: Connection, image_id: int, mask: Runs) -> None:
             db.execute(update(placements).filter_by(label_id=row.id).values(object=found))
 
 
-def batch_labels(db: Connection, batch_id: int) -> dict[int, dict[int, int]]:
-    """The labels in force: class ids by image id and object id."""
+def batch_labels(
+    db: Connection, batch_id: int, up_to: int | None = None
+) -> dict[int, dict[int, int]]:
+    """The labels in force: class ids by image id and object id. `up_to` is a label's id."""
     placements = schema.placements
     query = _in_force(placements.c.image_id, placements.c.object, schema.labels.c.class_id)
+    query = query if up_to is None else query.where(placements.c.label_id <= up_to)
     found: dict[int, dict[int, int]] = defaultdict(dict)
     for image_id, object_id, class_id in db.execute(
         query.where(schema.images.c.batch_id == batch_id, placements.c.object.is_not(None))
@@ -130,7 +135,7 @@ def lost_labels(store: Store, batch_id: int) -> list[LostLabel]:
         return [LostLabel(*row) for row in db.execute(lost)]
 
 
-def _in_force(*columns: ColumnElement[Any]) -> Select[Any]:
+def _in_force(*columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
     """A query over the labels in force, with their images, leaving out removed classes."""
     tables = schema.placements.join(schema.labels).join(schema.classes)
     tables = tables.join(schema.images, schema.images.c.id == schema.placements.c.image_id)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, select, update
 from sqlalchemy.dialects.sqlite import insert
 
 from core.analysis.corrections import anchored
@@ -13,6 +13,8 @@ from core.analysis.marks import CORRECTIONS, LEAVING, STROKES, Mark
 from core.analysis.painting import is_large
 from core.errors import MicrotallyError
 from core.lab.analysing import finish_task, prepare_tasks, run_task
+from core.lab.audit import record_more
+from core.lab.batches import analyse_anew
 from core.lab.marks import StoredMark
 from core.lab.viewing import Field, open_field
 from core.store import schema
@@ -27,10 +29,11 @@ def add_mark(store: Store, image_id: int, mark: StoredMark) -> None:
         if db.scalar(select(schema.marks.c.id).filter_by(token=mark.token)):
             return
     field = open_field(store, image_id)
-    row = {"image_id": image_id, **vars(_checked(mark, field))}
+    row = {"image_id": image_id, "author": store.actor.name, **vars(_checked(mark, field))}
     with store.writing() as db:
         added = db.execute(insert(schema.marks).values(row).on_conflict_do_nothing()).rowcount
         job_id = _outdate(db, image_id, [mark.kind] * added)
+        record_more(db, store, "drew on images", field.batch.id, added)
     _analyse_now(store, field, job_id)
 
 
@@ -67,13 +70,7 @@ def _checked(mark: StoredMark, field: Field) -> Mark:
 
 def _outdate(db: Connection, image_id: int, kinds: Sequence[str]) -> int | None:
     """Queue the image if marks of these kinds change its result. Returns the job's id."""
-    if not set(kinds) & {*CORRECTIONS, *LEAVING}:
-        return None
-    jobs = schema.jobs
-    db.execute(update(schema.images).filter_by(id=image_id).values(revision=0))
-    # A job under way read the marks too early; without its row, its result is dropped.
-    db.execute(delete(jobs).filter_by(image_id=image_id))
-    return db.scalar(insert(jobs).values(kind="analyse", image_id=image_id).returning(jobs.c.id))
+    return analyse_anew(db, image_id) if set(kinds) & {*CORRECTIONS, *LEAVING} else None
 
 
 def _analyse_now(store: Store, field: Field, job_id: int | None) -> None:

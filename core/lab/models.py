@@ -1,6 +1,8 @@
 """A lab's classifiers: versions that never change, one of them the default."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -13,8 +15,10 @@ from core.analysis.shipped import starter_path
 from core.analysis.warm_up import try_model
 from core.assays import get_assay
 from core.errors import ModelError
+from core.lab.audit import record
 from core.lab.classes import find_or_add_class, list_classes
 from core.store import schema
+from core.store.actors import Actor
 from core.store.database import Store
 
 Source = Literal["starter", "example", "trained", "imported"]
@@ -65,11 +69,18 @@ def named_classifier(store: Store, stored: StoredModel, batch_id: int | None = N
     return load_classifier(stored.path, stored.assay).with_classes(named)
 
 
-def export_classifier(store: Store, stored: StoredModel) -> bytes:
-    """The model's own file or, if its classes have new names or roles, one with those."""
-    named = named_classifier(store, stored)
-    unchanged = named.card == load_classifier(stored.path, stored.assay).card
-    return stored.path.read_bytes() if unchanged or stored.source == "example" else named.to_bytes()
+def export_classifier(
+    store: Store, stored: StoredModel, roles: Mapping[str, Any] | None = None
+) -> bytes:
+    """The model's file, under its classes' present names and roles, or `roles` by class id."""
+    original = load_classifier(stored.path, stored.assay)
+    named = original if stored.source == "example" else named_classifier(store, stored)
+    classes = tuple(
+        replace(kind, role=(roles or {}).get(str(class_id), kind.role))
+        for class_id, kind in zip(stored.class_ids, named.card.classes, strict=True)
+    )
+    unchanged = classes == original.card.classes
+    return stored.path.read_bytes() if unchanged else original.with_classes(classes).to_bytes()
 
 
 def default_classifier(store: Store, assay: str) -> int | None:
@@ -77,10 +88,10 @@ def default_classifier(store: Store, assay: str) -> int | None:
     for model in list_models(store, assay):
         if model.is_default:
             return model.id
-    starter = starter_path(get_assay(assay))
-    return (
-        add_classifier(store, assay, starter.read_bytes(), "starter") if starter.exists() else None
-    )
+    if not (starter := starter_path(get_assay(assay))).exists():
+        return None
+    # The starter comes with the program, so it is stored whoever first looks at it.
+    return add_classifier(store.used_by(Actor()), assay, starter.read_bytes(), "starter")
 
 
 def make_default(store: Store, model_id: int) -> None:
@@ -89,6 +100,7 @@ def make_default(store: Store, model_id: int) -> None:
         model = db.execute(select(table).filter_by(id=model_id)).one()
         peers = update(table).filter_by(assay=model.assay, kind=model.kind)
         db.execute(peers.values(is_default=table.c.id == model_id))
+        record(db, store, "chose the default", None, f"{model.assay}: {_record(store, model).name}")
 
 
 def import_classifier(store: Store, assay: str, name: str, content: bytes) -> int:
@@ -102,11 +114,18 @@ def import_classifier(store: Store, assay: str, name: str, content: bytes) -> in
 
 def add_classifier(store: Store, assay: str, content: bytes, source: Source) -> int:
     """Store a model file, unless the lab has it already, matching its classes by name."""
+    known = select(schema.models.c.id).filter_by(file=hashlib.sha256(content).hexdigest())
+    with store.reading() as db:
+        if model_id := db.scalar(known):
+            return model_id
+    store.check_role()
     file = store.files.add(content)
     card = load_classifier(store.files.path(file), assay).card
     with store.writing() as db:
-        if known := db.scalar(select(schema.models.c.id).filter_by(file=file)):
-            return known
+        if model_id := db.scalar(known):
+            return model_id
+        if source == "imported":
+            record(db, store, "imported a classifier", None, assay)
         class_ids: list[int] = []
         for kind in card.classes:
             class_ids.append(find_or_add_class(db, assay, kind, taken=class_ids))

@@ -4,12 +4,14 @@ from functools import cache
 from pathlib import Path
 
 from core.locations import data_folder
+from core.store.actors import ACCOUNT_ROLES, ADMIN, TECHNICIAN, Actor
 from core.store.database import Store
 
-__all__ = ["Store", "current_store"]
+__all__ = ["ACCOUNT_ROLES", "ADMIN", "TECHNICIAN", "Actor", "Store", "open_store"]
 
 
-def current_store() -> Store:
+def open_store() -> Store:
+    """With the rights of a program. Screens and routes use it as a person: see `Store.used_by`."""
     return _open(data_folder())
 
 

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy.exc import OperationalError
-
 import core
+from core.errors import StoreError
 from core.lab import jobs
 from core.lab.worker import STORE_TROUBLE
 from core.store.database import Store
@@ -45,6 +44,6 @@ def _supervise(store: Store, stop: threading.Event) -> None:
                 if stop.wait(WATCH_SECONDS):
                     worker.kill()
                     return
-        with suppress(OperationalError):  # On a full disk, the next worker releases them.
+        with suppress(StoreError):  # On a full disk, the next worker releases them.
             jobs.release_running(store, crashed=worker.returncode != STORE_TROUBLE)
         stop.wait(RESTART_SECONDS)

@@ -9,18 +9,18 @@ from sqlalchemy import insert, select, update
 
 from core.analysis.examples import Examples, gather
 from core.analysis.groups import read_groups
-from core.analysis.observation import Observation, observe
+from core.analysis.observation import Observation
 from core.analysis.parallel import parallel_map
+from core.analysis.pipeline import Setup, observe_objects
 from core.analysis.samples import NO_CLASS
 from core.analysis.training import AUTO, candidate_methods, check_labels, judged_rows, train
 from core.assays import get_assay
-from core.assays.recipe import Assay
+from core.lab.audit import record
 from core.lab.classes import LabClass, list_classes
 from core.lab.gallery import Item, Objects
 from core.lab.labels import count_labels
 from core.lab.models import CLASSIFIER, insert_model
 from core.lab.results import BatchResults, StoredImage, batch_results
-from core.measure.regions import measure_regions
 from core.records import Progress
 from core.store import schema
 from core.store.database import Store
@@ -49,6 +49,7 @@ class _Labelled:
     item: Item
     group: str
     random: bool
+    setup: Setup
 
 
 def start_training(store: Store, assay: str, batch_ids: Sequence[int], method: str = AUTO) -> int:
@@ -59,12 +60,14 @@ def start_training(store: Store, assay: str, batch_ids: Sequence[int], method: s
     _labelled_classes(list_classes(store, assay), labels)
     job = {"kind": "train", "assay": assay, "order": {"batches": list(batch_ids), "method": method}}
     with store.writing() as db:
+        for batch_id in batch_ids:
+            record(db, store, "trained", batch_id, f"a classifier ({method})")
         return db.scalars(insert(schema.jobs).values(job).returning(schema.jobs.c.id)).one()
 
 
 def latest_training(store: Store, assay: str) -> Training | None:
     jobs = schema.jobs
-    query = select(jobs.c["id", "state", "progress", "message", "model_id"]).filter_by(assay=assay)
+    query = select(*jobs.c["id", "state", "progress", "message", "model_id"]).filter_by(assay=assay)
     with store.reading() as db:
         row = db.execute(query.where(jobs.c.kind == "train").order_by(jobs.c.id.desc())).first()
     return Training(*row) if row else None
@@ -87,7 +90,7 @@ def run_training(
     lab_classes = list_classes(store, assay_name, batches[0])
     classes = _labelled_classes(lab_classes, [one.item.label for one in labelled])
     origin = "Labels in " + ", ".join(f"“{batch.batch.name}”" for batch in results)
-    examples = _examples(assay, labelled, classes, origin, progress)
+    examples = _examples(labelled, classes, origin, progress)
     model = train(
         assay,
         examples,
@@ -99,6 +102,7 @@ def run_training(
         "file": store.files.add(model.to_bytes()),
         "class_ids": [kind.id for kind in classes],
         "held_out": [[item.image, item.x, item.y] for item in judged],
+        "trained_on": [[one.item.image, one.item.x, one.item.y] for one in labelled],
     }
     running = update(schema.jobs).filter_by(id=job_id, state="running")
     with store.writing() as db:
@@ -135,24 +139,24 @@ def _labelled(store: Store, batch: BatchResults) -> list[_Labelled]:
             objects.item(row),
             groups[objects.image[row]],
             random[row],
+            batch.results.setup,
         )
-        for row in np.flatnonzero(objects.labelled != NO_CLASS)
+        for row in np.flatnonzero(objects.labelled != NO_CLASS).tolist()
     ]
 
 
 def _examples(
-    assay: Assay,
     labelled: list[_Labelled],
     classes: list[LabClass],
     origin: str,
     progress: Progress,
 ) -> Examples:
-    by_image = [list(part) for _, part in groupby(labelled, key=lambda one: one.image.id)]
+    by_image = [list(part) for _, part in groupby(labelled, key=lambda one: one.image)]
 
     def measure(part: list[_Labelled]) -> Observation:
         image = part[0].image
-        whole = observe(assay, image.read(), measure_regions(image.result.mask.labels()))
-        return whole.select([one.index for one in part])
+        ids = image.result.ids[[one.index for one in part]]
+        return observe_objects(image.read(), part[0].setup, image.result.mask, ids)
 
     observations = []
     for observation in parallel_map(measure, by_image):
@@ -179,5 +183,5 @@ def _joined_groups(labelled: list[_Labelled]) -> list[str]:
         return node
 
     for one in labelled:
-        parent[root(str(one.image.file))] = root(one.group)
+        parent[root(str(one.image.file.path))] = root(one.group)
     return [root(one.group) for one in labelled]

@@ -2,6 +2,7 @@
 
 import tempfile
 import unicodedata
+from itertools import count
 from pathlib import Path, PurePosixPath
 
 from sqlalchemy import Connection, insert, select, update
@@ -12,10 +13,13 @@ from core.analysis.naming import Naming
 from core.analysis.shipped import example_path, write_example
 from core.analysis.sources import Source, images_in, is_companion, list_files
 from core.assays import get_assay
-from core.errors import ImageError, MicrotallyError
-from core.lab.batches import Batch, Settings, create_batch, get_batch
+from core.errors import ImageError, MicrotallyError, StoreError
+from core.imaging.parts import group_parts, set_name
+from core.lab.archives import unpacked
+from core.lab.audit import record_more
+from core.lab.batches import Batch, Settings, analyse_anew, create_batch, get_batch
 from core.lab.classes import find_or_add_class
-from core.lab.labels import CROP_OBJECT, put_label
+from core.lab.labels import CROP_OBJECT, NewLabel, put_label
 from core.lab.models import add_classifier, get_model, load_classifier
 from core.store import schema
 from core.store.database import Store
@@ -33,33 +37,52 @@ def check_file_size(size: int) -> None:
 
 
 def add_file(store: Store, batch: Batch, name: str, incoming: Incoming) -> None:
-    """Keep a received file under its path `name`, which is only ever text, never a disk path.
+    """Keep a received file, or those in a ZIP, under `name`, which is text and never a disk path.
 
     Sending the same file again changes nothing; another file of the same name is kept beside it.
     """
-    parts = unicodedata.normalize("NFC", name).split("/")
+    store.check_role()
+    if not name.lower().endswith(".zip") or is_companion(name):
+        _add_one(store, batch, name, incoming)
+        return
+    damaged = []
+    for inner, content in unpacked(incoming.written(), name, store.files):
+        if isinstance(content, str):
+            damaged.append(f"{inner} ({content})")
+        else:
+            _add_one(store, batch, inner, content)
+    if damaged:
+        raise MicrotallyError(f"The other files were stored, but not: {'; '.join(damaged[:9])}.")
+
+
+def _add_one(store: Store, batch: Batch, name: str, incoming: Incoming) -> None:
+    parts = unicodedata.normalize("NFC", name.replace("\0", "")).split("/")
     name = "/".join(part for part in parts if part not in ("", ".", ".."))
     if not 0 < len(name) <= LONGEST_NAME:
         raise MicrotallyError(f"A file needs a name of 1 to {LONGEST_NAME} characters.")
-    if batch.content == "sorted crops" and parts[-1] == GROUPS_FILE:
+    if batch.content == "sorted crops" and parts[-1].casefold() == GROUPS_FILE:
         file = incoming.keep()
         with store.writing() as db:
             db.execute(update(schema.batches).filter_by(id=batch.id).values(groups_file=file))
     if is_companion(name):
         return
-    file = incoming.keep()
+    path = store.files.path(file := incoming.keep())
     try:
-        sources = images_in(store.files.path(file), "", Naming(""))
+        sources = images_in(path, "", Naming(""))
     except ImageError:  # The worker will meet the same error, and record it.
-        sources = [Source("", "", store.files.path(file))]
+        sources = [Source("", "", path)]
     with store.writing() as db:
-        for source in sources:
-            if free_name := _free_name(db, batch.id, name, source.name, file):
-                _add_image(db, batch, free_name, file, source)
+        if db.scalar(select(schema.batches.c.deleted_at).filter_by(id=batch.id)):
+            raise MicrotallyError("This batch has been deleted.")
+        if not path.exists():
+            raise StoreError("An earlier copy of the file was erased just now. Send it again.")
+        added = [_add_image(db, store, batch, name, source) for source in sources]
+        record_more(db, store, "uploaded", batch.id, any(added))
 
 
 def load_example(store: Store, assay_name: str) -> int:
     """A new batch of generated slides, with their own classifier and known truth."""
+    store.check_role()
     assay = get_assay(assay_name)
     model_id, roles = None, {}
     if example_path(assay).exists():
@@ -79,25 +102,41 @@ def load_example(store: Store, assay_name: str) -> int:
     return batch_id
 
 
-def _free_name(db: Connection, batch_id: int, name: str, suffix: str, file: str) -> str | None:
-    """A name that the batch does not use yet, or None if it has this very image."""
-    path, copy = PurePosixPath(name), 1
-    in_batch = select(schema.images.c.file).filter_by(batch_id=batch_id)
-    while taken := db.scalar(in_batch.filter_by(name=name + suffix)):
-        if taken == file:
-            return None
-        copy += 1
+def _add_image(db: Connection, store: Store, batch: Batch, name: str, source: Source) -> bool:
+    """False if the batch has this very image. `source.name` is what follows its file's name."""
+    images, file, path = schema.images, source.file.name, PurePosixPath(name)
+    for copy in count(2):
+        shared = set_name(name + source.name) if batch.content == "fields" else None
+        same = images.c.set_name == shared if shared else images.c.name == name + source.name
+        row = db.execute(select(images).filter_by(batch_id=batch.id).where(same)).first()
+        if row is None:
+            break
+        parts = row.parts or {row.name.removesuffix(source.name): row.file}
+        if parts.get(name) == file:
+            return False
+        if name not in parts and len(sets := group_parts([*parts, name])) == 1:
+            _join(
+                db, row.id, {part: parts.get(part, file) for part in sets.popitem()[1]}, source.name
+            )
+            return True
         name = str(path.with_stem(f"{path.stem} ({copy})"))
-    return name + suffix
-
-
-def _add_image(db: Connection, batch: Batch, name: str, file: str, source: Source) -> None:
-    row = {"name": name, "file": file, "file_index": source.index, "time_point": source.time_point}
-    added = insert(schema.images).values(batch_id=batch.id, **row)
-    image_id = db.scalars(added.returning(schema.images.c.id)).one()
+    facts = {"file_index": source.index, "time_point": source.time_point, "slide": source.slide}
+    added = insert(images).values(
+        batch_id=batch.id, name=name + source.name, file=file, set_name=shared, **facts
+    )
+    image_id = db.scalars(added.returning(images.c.id)).one()
     db.execute(insert(schema.jobs).values(kind="analyse", image_id=image_id))
     # The path of a sorted crop is: the folder dropped, its class, and then anything.
     folders = name.split("/")[:-1][:2]
     if batch.content == "sorted crops" and folders:
         class_id = find_or_add_class(db, batch.assay, with_roles(folders[-1:])[0], taken=[])
-        put_label(db, image_id, (0, 0), CROP_OBJECT, class_id)
+        put_label(db, NewLabel(image_id, 0, 0, class_id), CROP_OBJECT, store.actor.name)
+    return True
+
+
+def _join(db: Connection, image_id: int, parts: dict[str, str], suffix: str) -> None:
+    """Make an image of more files than before. It is named after the first."""
+    first = next(iter(parts))
+    changes = {"name": first + suffix, "file": parts[first], "parts": parts}
+    db.execute(update(schema.images).filter_by(id=image_id).values(changes))
+    analyse_anew(db, image_id)

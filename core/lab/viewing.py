@@ -3,18 +3,19 @@
 import threading
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from pathlib import Path
 
 import numpy as np
 from cachetools import LRUCache, cached
 from sqlalchemy import select
 
-from core.analysis.pictures import UNCLASSIFIED_COLOUR, object_crop, outlined
-from core.analysis.pipeline import ImageResult, Setup
+from core.analysis.draws import draw_keys
+from core.analysis.pictures import UNCLASSIFIED_COLOUR, crop_side, object_crop, outlined
+from core.analysis.pipeline import ALL_CHANNELS, ImageResult, Setup
 from core.assays import get_assay
 from core.errors import MicrotallyError
-from core.imaging.display import display_range, square_around, within
+from core.imaging.display import Box, display_range, square_around, within
 from core.lab.batches import Batch, get_batch
+from core.lab.image_files import ImageFile
 from core.lab.marks import StoredMark, image_marks
 from core.records import Array, Image
 from core.store import schema
@@ -27,6 +28,9 @@ CACHED_BYTES = 150_000_000
 LAZY_BYTES = CACHED_BYTES // 8
 #: An object "in its field" is shown with this many crop sides of the field around it.
 FIELD_SIDES = 8
+#: A field that is searched for missed objects is cut down to this many crop sides.
+SEARCHED_SIDES, LEAST_SEARCHED_PX = 30, 800
+SEARCHED_PX, FOUND_COLOUR = 1400, "#00b386"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +46,7 @@ class Field:
 
     id: int
     batch: Batch
-    file: Path
-    file_index: int
+    file: ImageFile
     version: int
     current: bool  #: the result or refusal is up to date
     waiting: bool  #: for the worker
@@ -54,7 +57,7 @@ class Field:
     @cached_property
     def decoded(self) -> tuple[Image, tuple[float, float]]:
         """The file's image, and the levels that are shown as black and white."""
-        return _decoded(self.file, self.file_index, self.batch.assay, self.batch.channel)
+        return _decoded(self.file, self.batch.assay, self.batch.channel, self.batch.colours)
 
     @property
     def image(self) -> Image:
@@ -73,7 +76,7 @@ def open_field(store: Store, image_id: int) -> Field:
         raise MicrotallyError(f"There is no image {image_id}.")
     batch = get_batch(store, row.batch_id)
     return Field(
-        *(image_id, batch, store.files.path(row.file), row.file_index, row.version),
+        *(image_id, batch, ImageFile.of(store, row), row.version),
         current=row.revision == batch.revision,
         waiting=row.waiting,
         refusal=row.refusal,
@@ -83,16 +86,40 @@ def open_field(store: Store, image_id: int) -> Field:
 
 
 def view_image(store: Store, image_id: int) -> Viewed:
-    images, batches = schema.images, schema.batches
-    query = select(images, batches.c.assay, schema.results.c.channel)
-    with store.reading() as db:
-        row = db.execute(
-            query.join(batches).join(schema.results).where(images.c.id == image_id)
-        ).first()
-    if row is None:
+    """An analysed image in the channels that it is classified in."""
+    field = open_field(store, image_id)
+    if field.result is None:
         raise MicrotallyError(f"Image {image_id} has not been analysed.")
-    image, levels = _decoded(store.files.path(row.file), row.file_index, row.assay, row.channel)
-    return Viewed(image, levels, _result(store, image_id, row.version))
+    batch = field.batch
+    channel = batch.class_channel or (None if batch.colours else batch.channel)
+    channel = None if channel and channel.casefold() == ALL_CHANNELS else channel
+    return Viewed(*_decoded(field.file, batch.assay, channel, batch.colours), field.result)
+
+
+def search_area(result: ImageResult) -> tuple[Box, int]:
+    """The part of a field that a person can search for missed objects, and its outlined ones."""
+    shape, side = result.mask.shape, max(SEARCHED_SIDES * crop_side([result]), LEAST_SEARCHED_PX)
+    box = 0, 0, *shape
+    if max(shape) > side and len(result.ids):
+        top, left, bottom, right = result.boxes[
+            draw_keys([""], 0 * result.ids, result.boxes).argmin()
+        ].tolist()
+        box = within(square_around((top, left, bottom, right), side), shape)
+    return box, len(np.unique(result.mask.labels(box, _step(box)))[1:])
+
+
+def searched_picture(viewed: Viewed) -> Array:
+    """The search area, with every outline in one colour, which gives no class away."""
+    box, colours = (
+        search_area(viewed.result)[0],
+        dict.fromkeys(viewed.result.ids.tolist(), FOUND_COLOUR),
+    )
+    zoom = SEARCHED_PX / max(box[2] - box[0], box[3] - box[1])
+    return outlined(viewed.image, viewed.result.mask, colours, box, zoom, 3, viewed.levels)
+
+
+def _step(box: Box) -> int:
+    return 1 + max(box[2] - box[0], box[3] - box[1]) // (2 * SEARCHED_PX)
 
 
 def crop_picture(viewed: Viewed, x: int, y: int, side: int, size: int, outline: bool) -> Array:
@@ -133,9 +160,9 @@ def _weight(kept: tuple[Image, tuple[float, float]]) -> int:
     condition=threading.Condition(),
 )
 def _decoded(
-    file: Path, index: int, assay: str, channel: str | None
+    file: ImageFile, assay: str, channel: str | None, colours: tuple[str, ...]
 ) -> tuple[Image, tuple[float, float]]:
-    image = Setup(get_assay(assay), channel=channel).read(file, index)
+    image = file.read(Setup(get_assay(assay), channel=channel, colours=colours))
     return image, display_range(image)
 
 

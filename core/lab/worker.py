@@ -10,13 +10,12 @@ from pathlib import Path
 
 from filelock import FileLock
 from joblib import cpu_count
-from sqlalchemy.exc import OperationalError
 
 from core.analysis.painting import warm_up_brush
 from core.analysis.parallel import parallel_map
 from core.analysis.warm_up import warm_up
 from core.assays import ASSAY_NAMES, get_assay
-from core.errors import Cancelled, MicrotallyError
+from core.errors import Cancelled, MicrotallyError, StoreError
 from core.lab import jobs
 from core.lab.analysing import finish_task, prepare_tasks, run_task
 from core.lab.batches import batch_state
@@ -83,7 +82,7 @@ def _lane(store: Store, step: Callable[[Store], bool]) -> None:
                 time.sleep(IDLE_SECONDS)
     except BaseException as error:
         log.exception("The worker stopped")
-        os._exit(STORE_TROUBLE if isinstance(error, OperationalError) else 1)
+        os._exit(STORE_TROUBLE if isinstance(error, StoreError) else 1)
 
 
 def _work(folder: Path) -> None:

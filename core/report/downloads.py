@@ -23,10 +23,10 @@ class Download:
     media_type: str
     make: Callable[[Results], bytes]
 
-    def file_for(self, batch: str) -> str:
-        """A name that tells downloads of several batches apart."""
-        words = re.findall(r"\w+", batch)
-        return "-".join([*words, self.file])[-LONGEST_FILE_NAME:]
+
+def file_name(batch: str, file: str) -> str:
+    """A name that tells downloads of several batches apart."""
+    return "-".join([*re.findall(r"\w+", batch), file])[-LONGEST_FILE_NAME:]
 
 
 def _csv(file: str, title: str, table: Callable[[Results], pd.DataFrame]) -> Download:

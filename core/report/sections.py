@@ -223,6 +223,21 @@ def outlined_field(results: Results) -> Picture | None:
     )
 
 
+def pixel_size_text(results: Results) -> str:
+    known = [image.result for image in results.images if image.result.um_per_px]
+    if not known:
+        return "The pixel size was not known, so sizes are in pixels."
+    sizes = sorted(result.um_per_px or 0 for result in known)
+    span = " to ".join(dict.fromkeys(f"{size:.4g}" for size in (sizes[0], sizes[-1])))
+    sources = ", ".join(sorted({result.pixel_size_source or "the files" for result in known}))
+    lacking = len(results.images) - len(known)
+    return (
+        f"The pixel size was {span} µm (source: {sources})"
+        + f", and unknown for {lacking} of the images" * bool(lacking)
+        + "."
+    )
+
+
 def methods_paragraph(results: Results, version: str) -> str:
     setup = results.setup
     sentences = [f"Images were analysed with Microtally {version}.", setup.assay.procedure]
@@ -241,12 +256,7 @@ def methods_paragraph(results: Results, version: str) -> str:
         sentences.append(f"Objects were outlined in channel “{setup.channel}”.")
     if channel := setup.class_channel or setup.channel:
         sentences.append(f"They were measured and classified in channel “{channel}”.")
-    if sizes := sorted({i.result.um_per_px for i in results.images if i.result.um_per_px}):
-        span = " to ".join(dict.fromkeys(f"{size:.4g}" for size in (sizes[0], sizes[-1])))
-        sources = sorted({i.result.pixel_size_source for i in results.images} - {""})
-        sentences.append(
-            f"The pixel size was {span} µm (source: {', '.join(sources) or 'the files'})."
-        )
+    sentences.append(pixel_size_text(results))
     if model := setup.classifier:
         sentences.append(
             f"Objects were classified by the model with fingerprint {model.fingerprint}."

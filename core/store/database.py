@@ -1,5 +1,6 @@
 """Open a data folder, bringing its database up to date."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,8 +10,10 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import OperationalError
 
-from core.errors import MicrotallyError
+from core.errors import MicrotallyError, StoreError
+from core.store.actors import TECHNICIAN, Actor, check_role
 from core.store.files import Files
 
 DATABASE_FILE = "microtally.sqlite"
@@ -24,6 +27,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder = folder
+        self.actor = Actor()
         self.files = Files(folder / "files")
         self._engine = create_engine(
             URL.create("sqlite", database=str(folder / DATABASE_FILE)),
@@ -34,6 +38,23 @@ class Store:
         event.listen(self._engine, "connect", _configure)
         self._migrate()
 
+    def __eq__(self, other: object) -> bool:
+        """One folder has one content, whoever reads it."""
+        return isinstance(other, Store) and other.folder == self.folder
+
+    def __hash__(self) -> int:
+        return hash(self.folder)
+
+    def used_by(self, actor: Actor) -> "Store":
+        store = copy.copy(self)
+        store.actor = actor
+        return store
+
+    def check_role(self, role: str = TECHNICIAN) -> None:
+        """Refuse before long work what `writing` would refuse after it."""
+        with self.reading() as connection:
+            check_role(connection, self.actor, role)
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """One consistent view of the database. It holds up no writer."""
@@ -42,12 +63,16 @@ class Store:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """A transaction that is on disk when the block ends, or else undone."""
-        with self._engine.begin() as connection:
-            # Taking the lock first lets writers queue; taking it midway would fail at once.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+    def writing(self, role: str = TECHNICIAN) -> Iterator[Connection]:
+        """A transaction, for an actor with `role`: on disk when the block ends, or else undone."""
+        try:
+            with self._engine.begin() as connection:
+                # Taking the lock first lets writers queue; taking it midway would fail at once.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                check_role(connection, self.actor, role)
+                yield connection
+        except OperationalError as error:
+            raise StoreError(f"The server could not store this: {error.orig}.") from error
 
     def _migrate(self) -> None:
         config = Config()

@@ -8,6 +8,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from filelock import FileLock
+
 #: An incoming file that nobody has written to for this long belongs to a dead process.
 ABANDONED_SECONDS = 3600
 
@@ -17,6 +19,11 @@ class Files:
         self.folder = folder
         self.incoming = folder / "incoming"
         self.incoming.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def removal_lock(self) -> FileLock:
+        """Held by whoever removes files, or needs all of them to stay."""
+        return FileLock(self.folder / "removal.lock")
 
     def path(self, digest: str) -> Path:
         return self.folder / digest[:2] / digest
@@ -59,6 +66,11 @@ class Incoming:
         self._hash.update(piece)
         self._stream.write(piece)
 
+    def written(self) -> Path:
+        """Where the file can be read before, or without, being kept."""
+        self._stream.flush()
+        return self._path
+
     def keep(self) -> str:
         """Put the file safely on disk, and return its digest."""
         self._stream.flush()
@@ -69,4 +81,15 @@ class Incoming:
         final.parent.mkdir(exist_ok=True)
         if not final.exists():
             self._path.replace(final)
+            _sync_folder(final.parent)
         return digest
+
+
+def _sync_folder(folder: Path) -> None:
+    """A new name outlasts a power cut only once its folder is on disk. Windows sees to that."""
+    if os.name != "nt":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

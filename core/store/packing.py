@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass, fields
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -42,7 +43,7 @@ def unpack_result(content: bytes) -> ImageResult:
     header = tuple[tuple[int, int], tuple[str, ...], _Facts]
     shape, names, facts = msgspec.json.decode(stream.readline(), type=header)
     mask = Runs(shape, read_array(stream))
-    arrays = {name: read_array(stream) for name in names}
+    arrays: dict[str, Any] = {name: read_array(stream) for name in names}
     return ImageResult(
         mask=mask, **arrays, **{field.name: getattr(facts, field.name) for field in fields(facts)}
     )

@@ -63,9 +63,25 @@ models = Table(
     Column("class_ids", JSON, nullable=False),  # in the order of the card's classes
     # [image id, x, y] of each held-out object, for models trained here.
     Column("held_out", JSON(none_as_null=True)),
+    Column("trained_on", JSON(none_as_null=True)),  # the same, of all that it learnt from
     Column("is_default", Boolean, nullable=False, default=False),
 )
 
+protocols = Table(
+    "protocols",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("assay", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("content", JSON, nullable=False),  # see `core.analysis.protocol`
+    Column("classifier_id", ForeignKey("models.id")),
+    Column("segmenter_id", ForeignKey("models.id")),
+    Column("roles", JSON, nullable=False),  # by class id
+    Column("retired", Boolean, nullable=False, default=False),
+)
+
+# An erased batch's ids, and those of its images and labels, are never used again.
 batches = Table(
     "batches",
     metadata,
@@ -76,7 +92,12 @@ batches = Table(
     Column("content", Text, nullable=False),  # fields, crops or sorted crops
     Column("um_per_px", Float),
     Column("channel", Text),
+    Column("class_channel", Text),
+    Column("colours", JSON, nullable=False),
     Column("sample_rule", Text, nullable=False),
+    Column("sample_table", JSON, nullable=False, default={}),  # see `core.analysis.sample_table`
+    Column("compare", JSON, nullable=False, default=[]),
+    Column("protocol_id", ForeignKey("protocols.id")),
     Column("classifier_id", ForeignKey("models.id")),
     Column("segmenter_id", ForeignKey("models.id")),  # none for the assay's untrained one
     Column("roles", JSON, nullable=False),  # by class id
@@ -84,6 +105,8 @@ batches = Table(
     Column("groups_file", Text),  # the groups.csv that came with sorted crops
     # Goes up with every change that outdates the images' results.
     Column("revision", Integer, nullable=False, default=1),
+    Column("deleted_at", DateTime),  # when it went into the bin
+    sqlite_autoincrement=True,
 )
 
 images = Table(
@@ -96,20 +119,24 @@ images = Table(
     Column("file", Text, nullable=False),
     Column("file_index", Integer, nullable=False),
     Column("time_point", Integer),
+    Column("slide", Boolean, nullable=False, default=False),
+    # If it has a file per channel or plane: what their names share, and each one's file by name.
+    Column("set_name", Text, index=True),
+    Column("parts", JSON(none_as_null=True)),
     # The batch revision that the result or refusal belongs to; 0 before the first.
     Column("revision", Integer, nullable=False, default=0),
     Column("refusal", Text),
     # Goes up each time that a result is stored.
     Column("version", Integer, nullable=False, default=0),
     UniqueConstraint("batch_id", "name"),
+    sqlite_autoincrement=True,
 )
 
 results = Table(
     "results",
     metadata,
     Column("image_id", ForeignKey("images.id"), primary_key=True),
-    Column("channel", Text),  # the one that the outlines were found in
-    Column("segmenter_id", ForeignKey("models.id")),  # the one that found them
+    Column("outlined_from", Text, nullable=False),  # all that the outlines depend on
     Column("uncorrected", LargeBinary),  # its outlines, if corrections have changed them
     Column("content", LargeBinary, nullable=False),  # see `core.store.packing`
 )
@@ -127,6 +154,7 @@ labels = Table(
     Column("author", Text),
     # Chosen by the sender, so that a label sent twice is stored once.
     Column("token", Text, unique=True),
+    sqlite_autoincrement=True,
 )
 
 # The labels in force, each with the object now at its place, if there is one.
@@ -175,4 +203,83 @@ jobs = Table(
     Column("message", Text, nullable=False, default=""),
     Column("model_id", ForeignKey("models.id")),
     sqlite_autoincrement=True,
+)
+
+spot_checks = Table(
+    "spot_checks",
+    metadata,
+    Column("batch_id", ForeignKey("batches.id"), primary_key=True),
+    _created_at(),
+    Column("size", Integer, nullable=False),  # per sample
+    Column("extensions", Integer, nullable=False, default=0),
+    Column("last_label", Integer, nullable=False),  # the latest before the draw
+    Column("fields", JSON, nullable=False),  # ids of the images to search for missed objects
+    Column("misses", JSON(none_as_null=True)),  # [x, y] by image id, once they were searched
+    Column("outlined", Integer),
+)
+
+# Neither a row nor its files ever change.
+releases = Table(
+    "releases",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("batch_id", ForeignKey("batches.id"), nullable=False),
+    Column("sample", Text),  # none for the whole batch
+    Column("number", Integer, nullable=False),  # 0 for the original, then the amendments
+    Column("operator", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("files", JSON, nullable=False),  # by name
+)
+
+preferences = Table(
+    "preferences",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("name", Text, nullable=False),
+    Column("key", Text, nullable=False, unique=True),  # the name, whatever its letter case
+    Column("role", Text, nullable=False),
+    Column("password", Text, nullable=False),  # its argon2 hash
+    Column("revoked", Boolean, nullable=False, default=False),
+)
+
+# Tokens are stored as their SHA-256.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("token", Text, primary_key=True),
+    Column("account_id", ForeignKey("accounts.id"), nullable=False),
+    Column("expires_at", DateTime, nullable=False),
+)
+
+setup_links = Table("setup_links", metadata, Column("token", Text, primary_key=True))
+
+login_tries = Table(
+    "login_tries",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("key", Text, nullable=False),
+    Column("address", Text, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    _id(),
+    _created_at(),
+    Column("who", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("batch", Text, nullable=False, index=True),
+    Column("detail", Text, nullable=False, default=""),
+    Column("times", Integer, nullable=False, default=1),
 )

@@ -1,26 +1,26 @@
 """HTTP routes, for what is too large or too quick to go through Streamlit's own channel."""
 
+from functools import partial
+
 import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 
-from core.errors import MicrotallyError
-from pages.routes import canvas, gallery, pictures, uploads
+from core.errors import MicrotallyError, NotAllowed, StoreError
+from pages.routes import canvas, gallery, login, pictures, uploads
 
-ROUTES = [*uploads.ROUTES, *gallery.ROUTES, *pictures.ROUTES, *canvas.ROUTES]
-
-
-def _refuse(request: Request, error: Exception) -> Response:
-    return PlainTextResponse(str(error), 400)
+ROUTES = [*login.ROUTES, *uploads.ROUTES, *gallery.ROUTES, *pictures.ROUTES, *canvas.ROUTES]
 
 
-def _disk_trouble(request: Request, error: Exception) -> Response:
-    return PlainTextResponse(
-        f"The server could not store this; its disk may be full ({error}).", 507
-    )
+def _answer(status: int, request: Request, error: Exception) -> Response:
+    full = "The server could not store this; its disk may be full. " * isinstance(error, OSError)
+    return PlainTextResponse(f"{full}{error}", status)
 
 
-ERROR_HANDLERS = {
-    **dict.fromkeys((MicrotallyError, msgspec.DecodeError, ClientDisconnect), _refuse),
-    OSError: _disk_trouble,
+#: The browser keeps what it sent, and tries again, after any answer but 400 or 403.
+STATUSES = {
+    **dict.fromkeys((MicrotallyError, msgspec.DecodeError, ClientDisconnect), 400),
+    NotAllowed: 401,
+    **dict.fromkeys((StoreError, OSError), 507),
 }
+ERROR_HANDLERS = {error: partial(_answer, status) for error, status in STATUSES.items()}

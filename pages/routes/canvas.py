@@ -15,10 +15,10 @@ from core.lab import brush, canvas
 from core.lab.batches import reanalyse
 from core.lab.marking import add_mark, undo_marks
 from core.lab.marks import StoredMark
-from core.lab.opening import current_store
 from core.lab.viewing import Field, open_field
 from pages.routes.exchange import json_response, read_json, read_query
 from pages.routes.pictures import Pixel, Place
+from pages.session import current_store
 
 FRESH = {"Cache-Control": "no-store"}
 ScreenPixels = Annotated[int, Meta(ge=1, le=4096)]

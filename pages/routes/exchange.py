@@ -12,13 +12,17 @@ MAX_JSON_BYTES = 5_000_000
 Value = TypeVar("Value")
 
 
-async def read_json(request: Request, kind: type[Value]) -> Value:
+async def read_body(request: Request, most_bytes: int) -> bytes:
     body = bytearray()
     async for piece in request.stream():
         body += piece
-        if len(body) > MAX_JSON_BYTES:
-            raise MicrotallyError(f"A request may hold {MAX_JSON_BYTES // 10**6} MB at most.")
-    return msgspec.json.decode(body, type=kind)
+        if len(body) > most_bytes:
+            raise MicrotallyError(f"This request may hold {most_bytes:,} bytes at most.")
+    return bytes(body)
+
+
+async def read_json(request: Request, kind: type[Value]) -> Value:
+    return msgspec.json.decode(await read_body(request, MAX_JSON_BYTES), type=kind)
 
 
 def read_query(request: Request, kind: type[Value]) -> Value:

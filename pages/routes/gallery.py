@@ -11,9 +11,9 @@ from starlette.routing import Route
 
 from core.lab.gallery import gallery_page
 from core.lab.labels import NewLabel, add_labels
-from core.lab.opening import current_store
 from core.lab.results import batch_results
 from pages.routes.exchange import json_response, read_json, read_query
+from pages.session import current_store
 
 
 @dataclass(frozen=True)

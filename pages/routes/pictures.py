@@ -10,10 +10,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from core.imaging.display import jpeg
-from core.lab.opening import current_store
-from core.lab.viewing import crop_picture, field_picture, view_image
+from core.lab.viewing import crop_picture, field_picture, searched_picture, view_image
 from pages.routes.exchange import read_query
+from pages.session import current_store
 
+KINDS = ("crop", "outlined", "field")
 CROP_PX, FIELD_PX = 240, 720
 KEEP = {"Cache-Control": "private, max-age=86400, immutable"}
 Pixel = Annotated[int, Meta(ge=0, lt=2**31)]
@@ -36,7 +37,12 @@ def get_object(kind: str, request: Request) -> Response:
     return Response(jpeg(picture), headers=KEEP, media_type="image/jpeg")
 
 
+def get_searched(request: Request) -> Response:
+    viewed = view_image(current_store(), request.path_params["image"])
+    return Response(jpeg(searched_picture(viewed)), headers=KEEP, media_type="image/jpeg")
+
+
 ROUTES = [
-    Route(f"/api/images/{{image:int}}/{kind}", partial(get_object, kind))
-    for kind in ("crop", "outlined", "field")
+    *(Route(f"/api/images/{{image:int}}/{kind}", partial(get_object, kind)) for kind in KINDS),
+    Route("/api/images/{image:int}/searched", get_searched),
 ]

@@ -1,6 +1,6 @@
 """New batches, and files streamed into them: the server holds one piece at a time."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -8,9 +8,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from core.lab.batches import Settings, create_batch, get_batch
-from core.lab.opening import current_store
+from core.lab.protocols import create_batch_by
 from core.lab.uploads import Incoming, add_file, check_file_size
 from pages.routes.exchange import json_response, read_json, read_query
+from pages.session import current_store
 
 
 @dataclass(frozen=True)
@@ -18,9 +19,19 @@ class Named:
     name: str
 
 
+@dataclass(frozen=True)
+class NewBatch(Settings):
+    protocol: int | None = None  #: in place of the settings
+
+
 async def new_batch(request: Request) -> Response:
-    settings = Settings(**asdict(await read_json(request, Settings)))
-    return json_response(await run_in_threadpool(create_batch, current_store(), settings))
+    store, wish = current_store(), await read_json(request, NewBatch)
+    if wish.protocol:
+        return json_response(
+            await run_in_threadpool(create_batch_by, store, wish.name, wish.protocol)
+        )
+    settings = Settings(**{field.name: getattr(wish, field.name) for field in fields(Settings)})
+    return json_response(await run_in_threadpool(create_batch, store, settings))
 
 
 async def put_file(request: Request) -> Response:

@@ -11,7 +11,7 @@ from core.lab.batches import (
     list_batches,
     resume_analysis,
 )
-from core.lab.opening import current_store
+from pages.session import current_store
 from pages.widgets.links import go_button
 from pages.widgets.words import local_time
 

@@ -3,23 +3,23 @@
 import streamlit as st
 
 from core.lab.batches import Batch
-from core.lab.classes import LabClass, add_class, remove_class, rename_class, set_role
-from core.lab.opening import current_store
+from core.lab.classes import add_class, present_classes, remove_class, rename_class, set_role
 from core.records import ROLES
+from pages.session import current_store
 from pages.widgets.words import shown_errors
 
 ROLE_WORDS = {"normal": "Normal", "abnormal": "Abnormal", "ignore": "Ignored (debris)"}
 COLUMNS = (3, 3, 1.2)
 
 
-def edit_classes(batch: Batch, classes: list[LabClass]) -> None:
+def edit_classes(batch: Batch) -> None:
     store = current_store()
     st.caption(
         "The fraction is the share of abnormal classes among those not ignored. Names hold for "
         "all batches of this assay; roles for this batch and for new ones. A removed class "
         "comes back, with its labels, when you add its name again."
     )
-    for kind in classes:
+    for kind in present_classes(store, batch.assay, batch.id):
         name, role, remove = st.columns(COLUMNS, vertical_alignment="bottom")
         # Keys hold the stored value, so that a change made in another tab is shown, not undone.
         typed = name.text_input("Name", kind.name, key=f"name {kind}", label_visibility="collapsed")

@@ -54,6 +54,7 @@ class Gallery {
     const before = this.data;
     this.data = data;
     this.outbox ??= new Outbox(data.name, (trouble) => this.stored(trouble));
+    this.keys.hidden = this.undoButton.hidden = data.readOnly;
     this.classes = new Map(data.classes.map((kind) => [kind.id, kind]));
     this.keys.replaceChildren(...data.classes.map((kind, number) =>
       element("button", { onclick: () => this.label(kind.id), style: `--colour: ${kind.colour}` },
@@ -123,7 +124,7 @@ class Gallery {
   label(classId) {
     const places = this.selected.size ? [...this.selected] : [this.cursor];
     const items = places.map((place) => this.items[place]).filter(Boolean);
-    if (!items.length) return;
+    if (!items.length || this.data.readOnly) return;
     this.history.push(items.map((item) => [item, item.label]));
     this.assign(items.map((item) => [item, classId]));
     this.move(Math.max(...places) + 1);
@@ -150,6 +151,8 @@ class Gallery {
   stored(trouble) {
     this.trouble = trouble;
     this.drawStatus();
+    const complete = this.items.length === this.total && this.items.every((item) => item.label);
+    if (this.data.views[this.view]?.finishes && complete && !this.outbox.waiting.length) this.tell("finished", true);
   }
 
   /** The cursor may stand one past the last object, where a key labels nothing. */
@@ -237,7 +240,8 @@ class Gallery {
   drawPreview() {
     const item = this.items[this.cursor];
     this.picture.style.visibility = item ? "" : "hidden";
-    if (!item) return void (this.caption.textContent = "That was the last one.");
+    if (!item) return void (this.caption.textContent = this.items.some((one) => !one.label) && this.data.views[this.view]?.finishes
+      ? "Some objects were skipped. Go back and label them." : "That was the last one.");
     const source = this.shown.field ? this.address(item, "field") : this.tile(this.cursor).firstChild.getAttribute("src");
     if (this.picture.getAttribute("src") !== source) {
       // A new element, or the last object would stay on show until this one has loaded.
@@ -270,7 +274,9 @@ class Gallery {
     const parts = this.data.classes.filter(({ id }) => this.labels[id]).map(({ id, name }) => `${count(this.labels[id])} ${name}`);
     const saved = this.outbox.waiting.length ? "Saving…" : "All saved.";
     this.status.className = this.trouble ? "trouble" : "quiet";
+    const drawn = this.data.views[this.view]?.finishes && this.total;
     this.status.textContent = this.trouble
+      || (drawn && `${count(this.total - this.items.filter((item) => item.label).length)} to go. ${saved}`)
       || (total ? `${count(total)} of ${count(this.counted)} labelled: ${parts.join(", ")}. ${saved}` : "");
   }
 }

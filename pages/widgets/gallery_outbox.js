@@ -38,7 +38,8 @@ class Outbox {
         await ask("labels", "POST", part, { keepalive: true });
       } catch (error) {
         if (!(error instanceof Refused)) {
-          this.changed("The server does not answer. Your labels are kept here until it does.");
+          const cause = error instanceof TypeError ? "The server does not answer." : error.message;
+          this.changed(`${cause} Your labels are kept here until they can be stored.`);
           await pause(RESEND_MILLISECONDS);
           continue;
         }

@@ -5,6 +5,9 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from core.lab.opening import TECHNICIAN
+from pages.session import current_store
+
 
 def page_file(name: str) -> Path:
     return Path(__file__).parent.parent / f"{name}.py"
@@ -15,7 +18,10 @@ def go_to(name: str, **query: object) -> None:
 
 
 def go_button(label: str, name: str, primary: bool = False, **query: object) -> None:
-    if st.button(label, type="primary" if primary else "secondary", key=f"{label}{name}{query}"):
+    offered = name != "upload" or current_store().actor.may(TECHNICIAN)
+    if offered and st.button(
+        label, type="primary" if primary else "secondary", key=f"{label}{name}{query}"
+    ):
         go_to(name, **query)
 
 

@@ -7,9 +7,9 @@ from core.lab import segmenters
 from core.lab.batches import Batch, reanalyse
 from core.lab.brush import CAREFUL, latest_careful
 from core.lab.models import StoredModel
-from core.lab.opening import current_store
 from core.lab.training import cancel_training
 from core.segment.taught import INSTANT
+from pages.session import current_store
 from pages.widgets.batch import POLL_SECONDS
 from pages.widgets.words import local_time, plain, shown_errors
 

@@ -16,7 +16,7 @@ async function ask(path, method = "GET", body = undefined, options = {}) {
   const response = await fetch(`api/${path}`, { method, body: sent, priority: "high", ...options });
   if (response.ok) return response.json();
   const message = await response.text();
-  throw response.status === 400 ? new Refused(message) : new Error(message);
+  throw [400, 403].includes(response.status) ? new Refused(message) : new Error(message);
 }
 
 const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));

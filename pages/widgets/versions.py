@@ -11,10 +11,10 @@ from core.assays.recipe import Assay
 from core.lab import models
 from core.lab.batches import list_batches, reanalyse
 from core.lab.models import StoredModel
-from core.lab.opening import current_store
 from core.lab.training import held_out_places
 from core.report import cards
 from core.report.sections import UNKNOWN, limits, percent
+from pages.session import current_store
 from pages.widgets.batch import batch_title
 from pages.widgets.components import mount
 from pages.widgets.exhibits import show_exhibits, show_figures, show_table

@@ -23,10 +23,17 @@ def local_time(stored: datetime) -> str:
     return f"{stored.replace(tzinfo=UTC).astimezone():%Y-%m-%d %H:%M}"
 
 
+def show_own_error(error: Exception) -> bool:
+    """Show an error whose message is for the user. False if it is not such a one."""
+    if isinstance(error, MicrotallyError):
+        st.error(plain(str(error)))
+    return isinstance(error, MicrotallyError)
+
+
 @contextmanager
 def shown_errors() -> Iterator[None]:
     """Show what the user can put right as a message, and skip the rest of the block."""
     try:
         yield
     except MicrotallyError as error:
-        st.error(plain(str(error)))
+        show_own_error(error)

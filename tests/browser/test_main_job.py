@@ -9,7 +9,8 @@ from tests.helpers import pdf_text, run, screen_table
 
 DROP_FILES = """async ([zone, files]) => {
   const dataTransfer = {items: files.map(([name, bytes]) => ({webkitGetAsEntry: () => ({
-    isFile: true, fullPath: "/" + name, file: (done) => done(new File([new Uint8Array(bytes)], name))})}))};
+    isFile: true, fullPath: "/" + name,
+    file: (done) => done(new File([new Uint8Array(bytes)], name))})}))};
   zone.ondrop({dataTransfer, type: "drop", preventDefault() {}});
 }"""
 

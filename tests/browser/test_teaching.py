@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -87,7 +88,9 @@ def test_select_many_undo_and_the_field(page, server, batch):
     assert stored_labels(server, batch) == {places[n]: "abnormal" for n in (2, 3, 4, 5, 9)}
 
     page.keyboard.press("f")
-    expect(page.locator(".preview img")).to_have_js_property("naturalWidth", 720)
+    field = page.locator(".preview img[src*=field]")
+    expect(field).to_have_js_property("complete", True)
+    assert field.evaluate("picture => Math.max(picture.naturalWidth, picture.naturalHeight)") == 720
 
 
 def test_from_no_labels_to_a_model_to_a_changed_report(page, server, batch):
@@ -112,6 +115,11 @@ def test_from_no_labels_to_a_model_to_a_changed_report(page, server, batch):
     expect(page.get_by_text("160 of")).to_contain_text("All saved")
 
     page.get_by_role("button", name="Train on these labels").click()
+    expect(page.get_by_text("Labels:")).to_be_visible()
+    while (
+        others := page.get_by_role("button", name=re.compile(rf"Remove .* no\. (?!{batch}$)"))
+    ).count():
+        others.first.click()
     expect(page.get_by_text("so left out: abnormal")).to_be_visible()
     page.get_by_role("button", name="Train", exact=True).click()
     cell = page.get_by_role("button", name="Labelled long, called long")
