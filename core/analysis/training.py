@@ -1,6 +1,9 @@
 """From labelled objects to a classifier with an honest card."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from core.analysis.model import Model
 from core.analysis.parallel import ALL_CORES, parallel_map
 from core.assays.recipe import Assay, Method
 from core.classify.base import Classifier
+from core.classify.crop_network import NETWORKS, STEPS_AT_ONCE, CropNetwork
 from core.classify.validation import (
     Folds,
     choose_blend,
@@ -26,8 +30,18 @@ AUTO = "auto"
 LEAST_LABELS_PER_CLASS = 2
 #: With fewer randomly drawn labels, the card has to fall back on picked ones.
 LEAST_RANDOM_LABELS = 30
+#: `auto` trains no network on fewer labels, or if a quick method is right this often.
+LEAST_NETWORK_LABELS, GOOD_ENOUGH = 50, 0.99
+#: The share of the time that quick methods take beside a network, roughly, and that fitting takes.
+QUICK_SHARE, FITTING_SHARE = 0.15, 0.95
 #: The quick candidate whose learning curve the card shows, and the shares of the labels tried.
 CURVE_METHOD, CURVE_SHARES = "logistic", (1 / 8, 1 / 4, 1 / 2)
+
+
+class _Trial(NamedTuple):
+    method: Method
+    fitted: Classifier
+    scores: Array  #: (objects, classes), held out
 
 
 def train(
@@ -48,9 +62,10 @@ def train(
         raise TrainingError(f"The {assay.plural} are told apart by colour; these images are grey.")
     y, classes = examples.y, examples.classes
     folds = make_folds(y, examples.groups, seed)
-    scores, fitted = _fit_all(candidates, examples, folds, jobs, progress)
+    trials = _try_all(candidates, examples, folds, seed, jobs, progress)
+    scores = np.array([trial.scores for trial in trials])
 
-    progress(0.95, "Choosing the best")
+    progress(FITTING_SHARE, "Choosing the best")
     blend = choose_blend(scores, y)
     probabilities = probabilities_of_choice(scores, y, folds)
     judged, picked = judged_rows(examples)
@@ -64,8 +79,8 @@ def train(
         classes=classes,
         members=tuple(
             Member(one.name, one.reads, classifier.n_features_in_, *map(float, numbers))
-            for one, classifier, *numbers in zip(
-                candidates, fitted, blend.sharpness, blend.weights, accuracies, strict=True
+            for (one, classifier, _), *numbers in zip(
+                trials, blend.sharpness, blend.weights, accuracies, strict=True
             )
         ),
         origin=examples.origin,
@@ -86,7 +101,7 @@ def train(
         observation.conditions[judged].astype(np.float32),
         np.unique(groups[judged], return_inverse=True)[1],
     )
-    return Model(card, {one.name: c for one, c in zip(candidates, fitted, strict=True)}, held_out)
+    return Model(card, {trial.method.name: trial.fitted for trial in trials}, held_out)
 
 
 def candidate_methods(assay: Assay, method: str) -> list[Method]:
@@ -125,10 +140,37 @@ def judged_rows(examples: Examples) -> tuple[Array, bool]:
     return np.arange(len(random)), True
 
 
-def _fit_all(
+def _try_all(
+    methods: Sequence[Method],
+    examples: Examples,
+    folds: Folds,
+    seed: int,
+    jobs: int,
+    progress: Progress,
+) -> list[_Trial]:
+    """The quick methods, and then the networks if those leave them anything to gain."""
+    y = examples.y
+    networks = [one for one in methods if isinstance(one.build(examples.classes), CropNetwork)]
+    quick = [one for one in methods if one not in networks]
+    if quick and len(y) < LEAST_NETWORK_LABELS:
+        networks = []
+    marks = np.linspace(QUICK_SHARE * bool(quick), FITTING_SHARE, len(networks) + 1)
+
+    def between(start: float, end: float) -> Progress:
+        return lambda done, step: progress(float(start + (end - start) * done), step)
+
+    first = between(0, marks[0] if networks else FITTING_SHARE)
+    trials = _try_quick(quick, examples, folds, jobs, first)
+    if all(np.mean(trial.scores.argmax(axis=1) == y) < GOOD_ENOUGH for trial in trials):
+        for method, span in zip(networks, pairwise(marks), strict=True):
+            trials.append(_try_network(method, examples, folds, seed, jobs, between(*span)))
+    return trials
+
+
+def _try_quick(
     methods: Sequence[Method], examples: Examples, folds: Folds, jobs: int, progress: Progress
-) -> tuple[Array, list[Classifier]]:
-    """Held-out (methods, objects, classes) scores, and each method fitted on everything."""
+) -> list[_Trial]:
+    """Each method is fitted once for each fold, and once on everything."""
     y, classes = examples.y, examples.classes
     inputs = {method.reads: examples.observation.matrix(method.reads) for method in methods}
     scores = np.empty((len(methods), len(y), len(classes)))
@@ -146,8 +188,41 @@ def _fit_all(
 
     tasks = [(number, test) for number in range(len(methods)) for test in (*folds.tests, None)]
     for done, method in enumerate(parallel_map(fit, tasks, jobs)):
-        progress(0.95 * done / len(tasks), f"Trying: {method.title}")
-    return scores, fitted
+        progress(done / len(tasks), f"Trying: {method.title}")
+    return list(map(_Trial, methods, fitted, scores))
+
+
+def _try_network(
+    method: Method, examples: Examples, folds: Folds, seed: int, jobs: int, progress: Progress
+) -> _Trial:
+    """One network for each of a few folds. Together they are the fitted method.
+
+    The networks learn by turns, a moment each. That keeps all threads busy to the end, and lets
+    `progress` cancel at once.
+    """
+    X, y, classes = examples.observation.matrix(method.reads), examples.y, examples.classes
+    tests = folds.merged(NETWORKS).tests
+    networks = [
+        method.build(classes).set_params(seed=seed * NETWORKS + number)
+        for number in range(len(tests))
+    ]
+    rows = [np.flatnonzero(~test) for test in tests]
+    courses = [one.learn(X, y, own, len(classes)) for one, own in zip(networks, rows, strict=True)]
+    locks = [Lock() for _ in tests]
+
+    def take_turn(number: int) -> None:
+        with locks[number]:
+            next(courses[number], None)
+
+    steps = networks[0].steps(max(map(len, rows)))
+    turns = list(range(len(tests))) * (steps // STEPS_AT_ONCE)
+    for done, _ in enumerate(parallel_map(take_turn, turns, jobs)):
+        progress(done / len(turns), f"Trying: {method.title}")
+    scores = np.empty((len(y), len(classes)))
+    for network, test in zip(networks, tests, strict=True):
+        progress(1, f"Trying: {method.title}")
+        scores[test] = network.class_scores(X[test])
+    return _Trial(method, method.build(classes).joined(networks), scores)
 
 
 def _learning_curve(

@@ -12,6 +12,7 @@ from core.analysis.pipeline import Setup, analyse_image
 from core.analysis.shipped import EXAMPLE_SEED, draw_fields
 from core.assays import ASSAY_NAMES, get_assay
 from core.assays.recipe import Assay
+from core.classify.crop_network import CropNetwork
 from core.measure.regions import Regions, measure_regions
 from core.records import Image
 
@@ -37,7 +38,10 @@ def warm_up(assay: Assay) -> None:
         )
         for method in assay.methods:
             X = few.matrix(method.reads)
-            method.build(classes).fit(X, np.arange(FEW) % 2).predict(X)
+            classifier = method.build(classes)
+            if isinstance(classifier, CropNetwork):
+                classifier.set_params(lessons=1)
+            classifier.fit(X, np.arange(FEW) % 2).predict(X)
 
 
 def _disc() -> tuple[Image, Regions]:

@@ -30,6 +30,10 @@ class Folds:
         """For each fold, which objects it holds out."""
         return [self.of == fold for fold in np.unique(self.of)]
 
+    def merged(self, count: int) -> "Folds":
+        """At most `count` folds, each made of whole ones of these."""
+        return Folds(np.unique(self.of, return_inverse=True)[1] % count, self.groups)
+
 
 def make_folds(y: Array, groups: Array | None = None, seed: int = 0) -> Folds:
     """Up to ten folds with like class mixes, keeping groups whole if enough is left to learn."""
