@@ -84,10 +84,10 @@ def align_heads(grey: Array, regions: Regions) -> AlignedHeads:
     for i, (top, left, bottom, right) in enumerate(regions.boxes):
         mask = np.zeros((bottom - top + 2, right - left + 2), np.float32)
         mask[1:-1, 1:-1] = regions.mask(i)
-        x, y = regions.centroids[i]
+        (x, y), (row_px, column_px) = regions.centroids[i], pitches[i]
         pitch = 2 * PORTRAIT_REACH * np.sqrt(regions.area[i] / np.pi) / HEIGHT
-        _sample(grey, x, y, angle[i], *pitches[i], density[i])
-        _sample(mask, x - left + 1, y - top + 1, angle[i], *pitches[i], cover[i])
+        _sample(grey, x, y, angle[i], row_px, column_px, density[i])
+        _sample(mask, x - left + 1, y - top + 1, angle[i], row_px, column_px, cover[i])
         _sample(grey, x, y, angle[i], pitch, pitch, unstretched[i])
 
     background = quantiles(density[:, SURROUNDINGS], [0.5])[..., None]

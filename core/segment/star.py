@@ -316,8 +316,9 @@ def _refit(frame: Array, outline: Array) -> tuple[float, float]:
 
 
 @njit(nogil=True, cache=True)
-def _box(outline: Array, height: int, width: int, margin: int) -> tuple[int, int, int, int]:
+def _box(outline: Array, shape: tuple[int, ...], margin: int) -> tuple[int, int, int, int]:
     """Top, left, bottom and right of an outline with a margin, within an image."""
+    height, width = shape
     top, left, bottom, right = height, width, 0, 0
     for i in range(len(outline)):
         x, y = int(outline[i, 0]), int(outline[i, 1])
@@ -329,7 +330,7 @@ def _box(outline: Array, height: int, width: int, margin: int) -> tuple[int, int
 @njit(nogil=True, cache=True)
 def _abruptness(grey: Array, outline: Array, peak: float) -> tuple[float, float]:
     """`Star.step` and `Star.ruled`."""
-    top, left, bottom, right = _box(outline, *grey.shape, 1)
+    top, left, bottom, right = _box(outline, grey.shape, 1)
     step, widest, tallest = 0.0, 0, 0
     downwards = np.zeros(right - left, np.int64)
     for y in range(top + 1, bottom):
@@ -348,7 +349,7 @@ def _abruptness(grey: Array, outline: Array, peak: float) -> tuple[float, float]
 @njit(nogil=True, cache=True)
 def paint_outline(labels: Array, outline: Array, label: int) -> bool:
     """Give a label to the free pixels within an outline, unless too many of them are taken."""
-    top, left, bottom, right = _box(outline, *labels.shape, 0)
+    top, left, bottom, right = _box(outline, labels.shape, 0)
     inside = np.zeros((bottom - top, right - left), np.bool_)
     for i in range(len(outline)):
         ax, ay, bx, by = outline[i - 1, 0], outline[i - 1, 1], outline[i, 0], outline[i, 1]
