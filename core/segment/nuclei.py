@@ -39,6 +39,8 @@ HILL_DIP = 0.05
 #: some edge is steeper than the second figure, which noise alone never reaches, and steeper than
 #: the lighting's own slope.
 LEAST_SLOPE_OVER_NOISE, PROOF_OVER_NOISE = 3.5, 6.0
+#: Multiples of the blur against noise that are tried before a field is called empty.
+BLUR_TRIALS = (1, 2)
 #: Noise is at least this share of the mean slope.
 LEAST_NOISE = 1 / 8
 #: Nuclei crowd a field if the middle 80% of its levels span less than this many interquartile
@@ -57,14 +59,18 @@ def segment_nuclei(image: Image) -> Array:
     stain = grey if survey.polarity > 0 else -grey
     factor = min(max(int(survey.radius / WORKING_RADIUS_PX), 1), min(image.shape))
     radius = max(survey.radius / factor, LEAST_RADIUS_PX)
-    smooth = gaussian(shrink(stain, factor), max(NOISE_BLUR * radius, LEAST_BLUR_PX))
-    light = _above_background(smooth, radius)
-    signal = light - np.float32(GLOW) * gaussian(light, radius)
-    slopes = slope_map(signal)
-    noise = _noise(light, slopes)
+    small, blur = shrink(stain, factor), max(NOISE_BLUR * radius, LEAST_BLUR_PX)
+    for smooth in (gaussian(small, times * blur) for times in BLUR_TRIALS):
+        light = _above_background(smooth, radius)
+        signal = light - np.float32(GLOW) * gaussian(light, radius)
+        slopes = slope_map(signal)
+        noise = _noise(light, slopes)
+        mask, steepest = _foreground(signal, slopes, radius, noise)
+        if steepest > max(PROOF_OVER_NOISE * noise, _usual(slope_map(smooth))):
+            break
+    else:
+        return np.zeros(image.shape, np.int32)
 
-    proof = max(PROOF_OVER_NOISE * noise, float(np.quantile(slope_map(smooth)[::2, ::2], 0.4)))
-    mask = _foreground(signal, slopes, radius, noise, proof)
     labels = split_at_seams(split_at_necks(mask, fill_rims(mask, radius), signal, radius), radius)
     grown = np.where(labels > 0, labels, dilate(labels.astype(np.float32), 2).astype(np.int32))
     sums, edges = tally(labels, signal), find_edges(signal, slopes, grown)
@@ -88,16 +94,22 @@ def _noise(light: Array, slopes: Array) -> float:
     lowest, low, high, highest = np.quantile(light[::2, ::2], [0.1, 0.25, 0.75, 0.9])
     if highest - lowest < CROWDED_SPREAD * (high - low):
         return floor
-    return max(float(np.quantile(slopes[::2, ::2], 0.4)), floor)
+    return max(_usual(slopes), floor)
 
 
-def _foreground(signal: Array, slopes: Array, radius: float, noise: float, proof: float) -> Array:
-    """The hills of stain that have a clear edge, each above the level of that edge."""
+def _usual(slopes: Array) -> float:
+    """A little below the median, to allow for the pixels on edges."""
+    return float(np.quantile(slopes[::2, ::2], 0.4))
+
+
+def _foreground(signal: Array, slopes: Array, radius: float, noise: float) -> tuple[Array, float]:
+    """The hills of stain with a clear edge, each above its level; and the steepest edge's slope."""
     soft = gaussian(signal, HILL_BLUR * radius)
     hills = split_hills(soft, (soft > noise).astype(np.int32), 0.0, HILL_DIP)[0]
     edges = find_edges(signal, slopes, hills)
     clear = (edges.slope > LEAST_SLOPE_OVER_NOISE * noise) & (edges.length > radius)
-    if not (edges.slope[clear] > proof).any():
-        return np.zeros(signal.shape, bool)
+    if not clear.any():
+        return np.zeros(signal.shape, bool), 0.0
     clear &= edges.width < HAZE_WIDTH * edges.typical(clear)[1]
-    return signal > np.where(clear, MASK_LEVEL * edges.level, np.inf).astype(np.float32).take(hills)
+    levels = np.where(clear, MASK_LEVEL * edges.level, np.inf).astype(np.float32)
+    return signal > levels.take(hills), float(edges.slope[clear].max())

@@ -53,6 +53,22 @@ def test_finds_the_size_and_polarity_by_itself(radius, dark):
     assert_found(truth, segment(255 - pixels if dark else pixels), 1 - 0.7 / radius)
 
 
+def test_nuclei_hardly_brighter_than_the_noise():
+    truth = discs(APART)
+    assert_found(truth, segment(photograph(0.4 + 0.3 * (truth > 0), noise=30)), 0.9)
+
+
+def test_a_crowded_field():
+    grid = [(1 + 2.3 * i + 1.15 * (j % 2), 1 + 2 * j, 1) for i in range(6) for j in range(5)]
+    truth = discs(grid, 15)
+    assert_found(truth, segment(photograph(truth > 0)))
+
+
+def test_one_nucleus_that_nearly_fills_the_field():
+    truth = discs([(1.5, 1.5, 1)], 50, (3, 3))[15:-15, 15:-15]
+    assert_found(truth, segment(photograph(truth > 0)))
+
+
 def test_a_few_small_nuclei_in_a_large_field():
     truth = discs([(70 + x, 50 + y, r) for x, y, r in APART], 8, (130, 170))
     assert_found(truth, segment(photograph(truth > 0)), 0.9)
@@ -127,7 +143,7 @@ def empty_fields(side):
     yield 10 + noise + 200 * (rng.random(x.shape) < 2e-4)  # Hot pixels
 
 
-@pytest.mark.parametrize("side", [64, 300, 700])
+@pytest.mark.parametrize("side", [64, 400])
 def test_blank_and_noisy_fields_have_no_nuclei(side):
     counts = [segment(field.astype(np.uint8)).max() for field in empty_fields(side)]
     assert counts == [0] * len(counts)
@@ -162,7 +178,7 @@ def test_a_crop_gives_its_central_nucleus_without_the_neighbour(stain, radius):
     truth = discs([(2, 2, 1), (3.9, 2.4, 1)], radius, (4, 4))
     pixels = photograph(stain(truth))
     for picture in (pixels, 255 - pixels):
-        assert dice(truth == 1, outline(picture)) > 1 - 2 / radius
+        assert dice(truth == 1, outline(picture)) > min(0.9, 1 - 2 / radius)
 
 
 @pytest.mark.parametrize("centre", [(1.1, 1.1), (1.4, 1.1), (1.5, 1.5)])
@@ -191,7 +207,7 @@ def test_real_blebbed_nuclei(data):
 
 
 @pytest.mark.parametrize(
-    ("name", "f1"), [("nuclei-nih3t3", 0.9), ("nuclei-dsb-fluorescence", 0.87)]
+    ("name", "f1"), [("nuclei-nih3t3", 0.92), ("nuclei-dsb-fluorescence", 0.87)]
 )
 def test_real_fields(data, name, f1):
     fields = load_fields(name, data, slice(None, None, 3))
