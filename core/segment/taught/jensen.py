@@ -43,7 +43,7 @@ def pixel_values(planes: Array) -> list[Array]:
 
 
 def local_features(values: Sequence[Array], half_width: int) -> list[Array]:
-    """Equation 1, as (height, width) planes: each value, and its mean and variance in the window."""
+    """Equation 1, as planes: each value, and its mean and variance in the window."""
     features = []
     for parts in values:
         means, variances = zip(*(_moving_moments(part, half_width) for part in parts), strict=True)

@@ -16,6 +16,9 @@ READ_PX = 2048
 #: A block this many deviations of the pixel noise from the median shows something.
 SIGNAL_DEVIATIONS = 3.0
 ENOUGH_SIGNALS = 60
+#: Uneven lighting shows nothing. Over one such part of the image, it bends by less than this
+#: share of its range.
+LIGHTING_SPANS, LIGHTING_BEND = 16, 0.1
 #: The white level of a dark field is at least this many deviations of the noise above black.
 LEAST_SPAN_DEVIATIONS = 8.0
 BLACK_QUANTILE, SIGNAL_QUANTILE, LIGHT_QUANTILE = 0.1, 0.98, 0.9
@@ -29,7 +32,7 @@ class Levels:
 
     black: Array
     span: Array
-    signals: int  #: blocks that show something; none if the image is flat or all noise
+    signals: int  #: blocks that show something; none if the image is all noise and lighting
 
     def apply(self, planes: Array) -> Array:
         """(channels, height, width) planes from 0 at black to 1 at white."""
@@ -61,7 +64,10 @@ def _measure(
         for top in range(0, shape[0], size)
         for left in range(0, shape[1], size)
     ]
-    means, noises = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
+    means, noises = (
+        np.hstack([blocks.reshape(len(blocks), -1) for blocks in part])
+        for part in zip(*parts, strict=True)
+    )
     means.sort(axis=1)
     noises.sort(axis=1)
     # The mean of the calmer blocks: a median would be 0 in coarsely quantised noise.
@@ -69,6 +75,9 @@ def _measure(
     median = _quantile(means, 0.5)
     margin = SIGNAL_DEVIATIONS * noise + 1e-5 * np.abs(median)
     count = np.count_nonzero(np.abs(means - median[:, None]) > margin[:, None])
+    bend = np.maximum(margin, LIGHTING_BEND * (means[:, -1] - means[:, 0]))
+    if all(_is_smooth(blocks, bend) for blocks, _ in parts):
+        count = 0
     if dark_field:
         black = _quantile(means, BLACK_QUANTILE)
         signals = [
@@ -85,17 +94,31 @@ def _measure(
     return Levels(black, np.where(span > 0, span, 1).astype(np.float32), int(count))
 
 
+def logarithm(planes: Array) -> Array:
+    return np.log(np.maximum(planes + np.float32(TOE), np.float32(TOE / 2)))
+
+
 def log_planes(planes: Array) -> Array:
     """The mean logarithm of levelled planes, then each other channel's difference from it.
 
     A change of exposure or lighting then only adds to the first plane.
     """
-    logs = np.log(np.maximum(planes + np.float32(TOE), np.float32(TOE / 2)))
+    logs = logarithm(planes)
     if len(logs) > 1:
         mean = logs.mean(axis=0)
         logs[1:] -= mean
         logs[0] = mean
     return logs
+
+
+def _is_smooth(blocks: Array, bend: Array) -> bool:
+    """Whether each block is within `bend` of the straight line between two on either side."""
+    for lines in (blocks, blocks.swapaxes(1, 2)):
+        reach = max(lines.shape[1] // LIGHTING_SPANS, 1)
+        sag = (lines[:, : -2 * reach] + lines[:, 2 * reach :]) / 2 - lines[:, reach:-reach]
+        if sag.size == 0 or (np.abs(sag) > bend[:, None, None]).any():
+            return False
+    return True
 
 
 def _quantile(ordered: Array, share: float) -> Array:
@@ -104,7 +127,7 @@ def _quantile(ordered: Array, share: float) -> Array:
 
 @njit(nogil=True, cache=True)
 def _blocks(pixels: Array, spacing: int) -> tuple[Array, Array]:
-    """(channels, blocks) means, and deviations from the plane that fits each block best."""
+    """(channels, down, across) means, and deviations from each block's best-fitting plane."""
     height, width, channels = pixels.shape
     across = (width + spacing - 1) // spacing
     means = np.empty((channels, across * ((height + spacing - 1) // spacing)), np.float32)
@@ -123,4 +146,5 @@ def _blocks(pixels: Array, spacing: int) -> tuple[Array, Array]:
             residue = squares - total * total / 9 - (down * down + right * right) / 6
             means[channel, block] = total / 9
             noises[channel, block] = np.sqrt(max(residue, 0.0) / 6)
-    return means, noises
+    shape = channels, means.shape[1] // across, across
+    return means.reshape(shape), noises.reshape(shape)

@@ -30,6 +30,8 @@ def make_sheet(draft: Segmenter, lesson: Lesson, guess: Runs | None = None) -> S
     for plane, code in zip(shares, (BACKGROUND, OBJECT, BOUNDARY)[: 2 + rims], strict=False):
         plane[:] = _share(lesson.codes == code, grid)
     if lesson.mask is not None:
+        if draft.regions:  # Nothing has to be parted, so the rim is no class of its own.
+            shares[1:] = shares[1] + shares[2], np.zeros(grid.shape)
         return Sheet(planes, shares, len(lesson.areas), _contacts(lesson.objects, grid))
     shares[2] *= BOUNDARY_WEIGHT
     if guess is not None:

@@ -10,6 +10,7 @@ from core.errors import TrainingError
 from core.measure.runs import Runs
 from core.nn.threads import one_blas_thread
 from core.records import GREY, Progress
+from core.segment.taught.collage import collage
 from core.segment.taught.grid import for_kernels
 from core.segment.taught.ink import without_ink
 from core.segment.taught.lessons import BACKGROUND, BOUNDARY, OBJECT, Lesson
@@ -26,12 +27,18 @@ from core.segment.taught.tuning import fit_gains, tune_outlining
 
 #: Past this step, in pixels, cells grow more slowly than objects, or texture would be lost.
 TEXTURE_STEP = 4.0
+#: A region has no shape to be known by, but only its texture.
+REGION_STEP = 2.0
 #: A lesser step would blur the image and save next to nothing.
 LEAST_SHRINK = 1.15
 #: Of more lessons than hold this many cells, an even sample is used. It bounds the memory.
 MOST_CELLS = 20_000_000
 TUNING_LESSONS, TUNING_CELLS = 32, 5_000_000
 FINEST_TRAINING_STEP = 0.7
+#: Masks of regions are also taught as collages: this many, unless they would hold more cells.
+COLLAGES, COLLAGE_CELLS = 12, 4_000_000
+#: The dip that parts two objects taught by strokes.
+NECK_DEPTH = 0.1
 SCOUT_CELLS = 200_000
 
 
@@ -107,7 +114,9 @@ def _from_strokes(
 
     zooms = [draft.zoom(lesson.image) for lesson in lessons]
     size = stroke_size(lessons, zooms)
-    whole = Outlining(depth=1.0, least_peak=0.0, least_area=0.0, largest_hole=0.0, rim_inside=False)
+    whole = Outlining(
+        MOST_SMOOTHING_CELLS, 1.0, 0.0, least_area=0.0, largest_hole=0.0, rim_inside=False
+    )
     scout = _sized(replace(draft, method="perceptron", outlining=whole), size)
     pixels = max(lesson.codes.size / zoom**2 for lesson, zoom in zip(lessons, zooms, strict=True))
     step = max(min(scout.step, TEXTURE_STEP), math.sqrt(pixels / SCOUT_CELLS))
@@ -122,7 +131,7 @@ def _from_strokes(
 
     # Whoever paints a boundary wants objects apart, however far their clump may reach.
     bounded = any(len(lesson.painted[2]) for lesson in lessons)
-    clump, size = measure(whole), measure(replace(whole, depth=Outlining.depth))
+    clump, size = measure(whole), measure(replace(whole, depth=NECK_DEPTH))
     size = replace(size, regions=clump.regions and size.regions and not bounded)
     draft = _sized(replace(draft, outlining=Outlining(rim_inside=False)), size, fine)
     if clump.regions:
@@ -135,10 +144,10 @@ def _from_strokes(
     choices = {"largest_hole": [0.0], "least_area": [rule.least_area / 10]}
     scout, guesses = tune_outlining(scout, lessons, maps, choices, scouting)
     rule = replace(rule, **{setting: getattr(scout.outlining, setting) for setting in choices})
-    if rule.depth < 1 and not bounded:
-        # With no rim to go by, a wide blur makes the neck between two objects a saddle.
+    if rule.depth < 1:
+        # Strokes teach little of the rim. A wide blur makes the neck between two objects a saddle.
         smoothing = min(max(size.diameter / draft.step / 5, 0.7), MOST_SMOOTHING_CELLS)
-        rule = replace(rule, smoothing=smoothing, depth=0.1, least_peak=0.0)
+        rule = replace(rule, smoothing=smoothing, depth=NECK_DEPTH, least_peak=0.0)
     draft = replace(draft, outlining=rule)
     return _train(draft, lessons, rng, progress, dict(zip(lessons, guesses, strict=True)))
 
@@ -147,7 +156,7 @@ def _sized(draft: Segmenter, size: Size, fine: bool = False) -> Segmenter:
     """Set the working resolution, and the outlining that suits most objects of that size."""
     step = size.diameter / NETWORKS[draft.method].object_cells
     if step > TEXTURE_STEP:
-        step = TEXTURE_STEP if size.regions else math.sqrt(step * TEXTURE_STEP)
+        step = REGION_STEP if size.regions else math.sqrt(step * TEXTURE_STEP)
     step = min(step, COARSEST_STEP) if step > LEAST_SHRINK else 1.0
     if fine:
         step = max(step / 2, FINEST_TRAINING_STEP)
@@ -173,6 +182,9 @@ def _train(
     sheets = [sheet for sheet in sheets if sheet.shares.any()]
     if not (any(s.shares[0].any() for s in sheets) and any(s.shares[1:].any() for s in sheets)):
         raise TrainingError("Too little is marked to learn from. Mark more objects and background.")
+    if draft.regions and draft.method != "jensen" and all(sheet.complete for sheet in sheets):
+        count = min(COLLAGES, COLLAGE_CELLS // sheets[0].planes[0].size)
+        sheets += [collage(sheets[number % len(sheets)], rng) for number in range(count)]
     return replace(draft, weights=NETWORKS[draft.method].fit(sheets, rng, progress))
 
 
