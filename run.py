@@ -31,7 +31,7 @@ def set_up(requirements: str) -> None:
     print("Setting up Microtally. This happens once and takes a few minutes.", flush=True)
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     python("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-r", requirements)
-    python("-m", "core.analysis.warm_up")
+    python("-m", "core.cli", "set-up")
     done.write_text(pins)
 
 

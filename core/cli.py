@@ -5,8 +5,9 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from core import __version__
+from core.analysis.naming import split_colours
 from core.assays import ASSAY_NAMES, get_assay
 from core.errors import ImageError, MicrotallyError
 from core.locations import data_folder
@@ -42,6 +44,22 @@ data_option = click.option(
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), help="Threads in all.  [default: every core]"
 )
+
+
+def imaging_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        click.option("--um-per-px", type=float, help="The pixel size, in place of the files' own."),
+        channel_option,
+        click.option("--class-channel", help="Classify in another channel, or in all."),
+        click.option(
+            "--colours",
+            callback=lambda context, option, text: split_colours(text or ""),
+            help="For beads: the channels that are red, green and blue, as 2,1,3.",
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 class Commands(click.Group):
@@ -76,6 +94,15 @@ def serve(host: str, port: int, tls: tuple[Path, Path] | None, data: Path | None
     from core.lab.serving import serve_app
 
     serve_app(host, port, data, tls)
+
+
+@main.command("set-up")
+def set_up() -> None:
+    """Compile the numerical code now, once, and not during the first analysis."""
+    from core.lab.set_up import compile_kernels
+
+    with progress_bar() as progress:
+        compile_kernels(progress)
 
 
 @main.command()
@@ -119,10 +146,7 @@ def inspect(file: Path) -> None:
 @click.option("--crops", is_flag=True, help="Each file shows one object near its centre.")
 @click.option("--masks", type=FOLDER, help="Take the outlines from these label images.")
 @click.option("--save-masks", is_flag=True, help="Write a label image for each input.")
-@click.option("--um-per-px", type=float, help="The pixel size, in place of the files' own.")
-@channel_option
-@click.option("--class-channel", help="Classify in this channel, or in all.  [default: --channel]")
-@click.option("--colours", help="For beads: the channels that are red, green and blue, as 2,1,3.")
+@imaging_options
 @click.option("--normal", multiple=True, metavar="CLASS", help="An expected class or colour.")
 @click.option("--labels", type=FILE, help="A spot_check.csv with its labels filled in.")
 @click.option(
@@ -136,7 +160,6 @@ def inspect(file: Path) -> None:
 def analyse(
     assay_name: str,
     out: Path,
-    colours: str | None,
     save_masks: bool,
     xlsx: bool,
     jobs: int | None,
@@ -149,11 +172,10 @@ def analyse(
     """
     from core.analysis import folder
     from core.analysis.order import Order, carry_out
-    from core.analysis.setups import split_colours
     from core.report import judgements, sections
     from core.report.folder import write_results
 
-    order = Order(assay_name, out=out, colours=split_colours(colours or ""), **options)
+    order = Order(assay_name, out=out, **options)
     with progress_bar() as progress:
         results = carry_out(order, jobs or -1, progress)
     tell_refusals(results.refusals)
@@ -177,6 +199,7 @@ def analyse(
 @click.option("--method", default="auto", show_default=True, help="One method, by name.")
 @click.option("--normal", multiple=True, metavar="CLASS", help="A class that is normal.")
 @click.option("--ignore", multiple=True, metavar="CLASS", help="A class that is in no fraction.")
+@imaging_options
 @jobs_option
 def train(
     assay_name: str,
@@ -186,6 +209,7 @@ def train(
     normal: tuple[str, ...],
     ignore: tuple[str, ...],
     jobs: int | None,
+    **imaging: Any,
 ) -> None:
     """Train a classifier on crops, sorted into one subfolder per class.
 
@@ -195,15 +219,18 @@ def train(
     from core.analysis import training
     from core.analysis.examples import examples_from_folder
     from core.analysis.model_file import save_model_file
+    from core.analysis.pipeline import Setup
+    from core.analysis.setups import recording_channels
     from core.report import cards
 
     assay = get_assay(assay_name)
+    setup = Setup(assay, **imaging)
     training.candidate_methods(assay, method)
     with progress_bar() as progress:
-        examples = examples_from_folder(assay, folder, normal, ignore, jobs or -1, progress)
+        examples = examples_from_folder(assay, folder, normal, ignore, jobs or -1, progress, setup)
         tell_refusals(examples.refusals)
         model = training.train(assay, examples, method, jobs=jobs or -1, progress=progress)
-    save_model_file(out, model.to_bytes())
+    save_model_file(out, recording_channels(model, setup).to_bytes())
     card = model.card
     for table in (
         cards.methods_table(card, assay),
@@ -237,6 +264,7 @@ def train_segmenter(
     with progress_bar() as progress:
         lessons = segmenters.read_lessons(folder, channel, progress)
         model = segmenters.train_segmenter(assay_name, lessons, origin, method, progress=progress)
+    model = replace(model, card=replace(model.card, channel=channel))
     save_model_file(out, segmenters.dump_segmenter(model))
     lines = f"Method: {model.segmenter.method}.", model.card.verdict, *model.card.cautions
     click.echo("\n".join(lines))

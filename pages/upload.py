@@ -5,9 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from core.analysis.naming import offered_rules
+from core.analysis.naming import offered_rules, split_colours
 from core.analysis.sample_result import reading_notes
-from core.analysis.setups import split_colours
 from core.assays import ASSAY_NAMES, get_assay
 from core.assays.exhibits import Table
 from core.lab.batches import (

@@ -77,3 +77,15 @@ def label_queue(store, batch_id, names, view=QUEUE):
         store, [NewLabel(i.image, i.x, i.y, ids[n]) for i, n in zip(items, names, strict=False)]
     )
     return items
+
+
+def download(page, title):
+    with page.expect_download() as arrival:
+        page.get_by_role("button", name=title).click()
+    return arrival.value.path().read_bytes()
+
+
+def settle(page):
+    """Wait until the screen has been drawn again after the last action."""
+    page.wait_for_timeout(300)
+    page.wait_for_selector("[data-test-script-state=notRunning]")

@@ -15,7 +15,10 @@ from core.assays import ASSAY_NAMES, get_assay
 from core.estimate.intervals import wilson
 from tests.helpers import pdf_text, run, write_files
 
-SAMPLE_COLUMNS = "sample images counted excluded raw_fraction abnormal_fraction ci_low ci_high basis verdict note"
+SAMPLE_COLUMNS = (
+    "sample images counted excluded raw_fraction abnormal_fraction ci_low ci_high "
+    "basis verdict note"
+)
 OBJECT_COLUMNS = (
     "sample image object x y included exclusion class probability label "
     "area_px length_px width_px area_um2 length_um width_um"

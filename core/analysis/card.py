@@ -27,6 +27,15 @@ class Member:
 
 
 @dataclass(frozen=True)
+class ChannelChoice:
+    """The channels that a model learnt from, as `Setup` names them; it asks for the same."""
+
+    channel: str | None = None
+    class_channel: str | None = None
+    colours: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Card:
     """`confusion[true][predicted]` counts held-out objects; it is empty for a fixed rule."""
 
@@ -44,6 +53,7 @@ class Card:
     groups: int = 0  #: kept whole in the folds; 0 if objects were dealt out one by one
     picked: bool = False  #: judged on labels that were not drawn at random
     learning_curve: tuple[tuple[int, float], ...] = ()  #: labels used, accuracy
+    chosen: ChannelChoice = ChannelChoice()
 
     @property
     def matrix(self) -> Array:

@@ -9,10 +9,10 @@ import numpy as np
 from core.analysis.groups import folder_groups
 from core.analysis.observation import Observation, crop_labels, observe
 from core.analysis.parallel import ALL_CORES, parallel_map
+from core.analysis.pipeline import Setup
 from core.analysis.sources import Refusal, is_companion, list_files
 from core.assays.recipe import Assay, GeneratedField
 from core.errors import ImageError, TrainingError
-from core.imaging.files import read_image
 from core.measure.regions import measure_regions
 from core.records import Array, ObjectClass, Progress, Role, no_progress
 
@@ -88,8 +88,13 @@ def examples_from_folder(
     ignore: Collection[str] = (),
     jobs: int = ALL_CORES,
     progress: Progress = no_progress,
+    setup: Setup | None = None,
 ) -> Examples:
-    """Crops sorted into one subfolder per class, with an optional `groups.csv`."""
+    """Crops sorted into one subfolder per class, with an optional `groups.csv`.
+
+    A `setup` chooses their channels and pixel size.
+    """
+    reading = setup or Setup(assay)
     names = sorted(path.name for path in folder.iterdir() if path.is_dir())
     names = [name for name in names if not is_companion(name)]
     if not names:
@@ -101,10 +106,11 @@ def examples_from_folder(
         try:
             if "/" not in name:
                 raise ImageError("it is in no class's folder")
-            image = read_image(files[name])
+            image = reading.read(files[name])
+            judged = reading.for_classes(image)
         except ImageError as error:
             return Refusal(name.partition("/")[0], name, str(error))
-        return observe(assay, image, measure_regions(crop_labels(assay, image)[0]))
+        return observe(assay, judged, measure_regions(crop_labels(assay, image)[0]))
 
     seen, refusals = {}, []
     for done, (name, result) in enumerate(zip(files, parallel_map(look, files, jobs), strict=True)):

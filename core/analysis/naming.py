@@ -65,5 +65,10 @@ def offered_rules(names: Collection[str]) -> dict[str, str]:
     return rules | {BY_FILE: "Each image", ALL_ONE: "All images together"}
 
 
+def split_colours(text: str) -> tuple[str, ...]:
+    """`Setup.colours` from a list with commas, in which a gap is a colour with no channel."""
+    return tuple(part.strip() for part in text.split(",")) if text.strip() else ()
+
+
 def _name_parts(name: str) -> list[str]:
     return [part for part in NAME_SEPARATORS.split(PurePosixPath(name).stem) if part]

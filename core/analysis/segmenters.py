@@ -46,6 +46,7 @@ class SegmenterCard:
     objects: int  #: in the masks; strokes count none
     grouped: bool  #: the images came with their groups
     validation: Validation | None
+    channel: str | None = None  #: the one that it learnt from, if one was chosen
 
     @property
     def verdict(self) -> str:

@@ -1,11 +1,13 @@
 """A `Setup` from model files and options, as the command line and programs give them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from core.analysis.card import ChannelChoice
 from core.analysis.examples import with_expected
-from core.analysis.model import read_model
+from core.analysis.model import Model, read_model
 from core.analysis.model_file import MAX_MODEL_BYTES
 from core.analysis.pipeline import Setup
 from core.analysis.shipped import starter_path
@@ -37,12 +39,30 @@ def make_setup(
             raise MicrotallyError("Normal classes were named, but there is no classifier.")
         model = model.with_classes(with_expected(model.card.classes, normal))
     taught = _load(segmenter, lambda content: read_segmenter(content, assay)) if segmenter else None
+    options |= model_channels(options, model, taught)
     return Setup(assay, model, taught, allow_grey=classifier is None, **options)
 
 
-def split_colours(text: str) -> tuple[str, ...]:
-    """`Setup.colours` from a list with commas, in which a gap is a colour with no channel."""
-    return tuple(part.strip() for part in text.split(",")) if text.strip() else ()
+def model_channels(
+    given: Mapping[str, Any], classifier: Model | None, segmenter: "SegmenterModel | None"
+) -> dict[str, Any]:
+    """The channels that the models learnt from, where `given` makes no choice of its own."""
+    learnt = classifier.card.chosen if classifier else ChannelChoice()
+    channel = given.get("channel") or (segmenter and segmenter.card.channel) or learnt.channel
+    # The classes keep their channel when the outlines move to another.
+    moved = channel != learnt.channel and not learnt.colours
+    wanted = {
+        "channel": channel,
+        "class_channel": learnt.class_channel or (learnt.channel if moved else None),
+        "colours": learnt.colours,
+    }
+    return {name: value for name, value in wanted.items() if value and not given.get(name)}
+
+
+def recording_channels(model: Model, setup: Setup) -> Model:
+    """A model whose card says which channels its examples were read in."""
+    chosen = ChannelChoice(setup.channel, setup.class_channel, setup.colours)
+    return replace(model, card=replace(model.card, chosen=chosen))
 
 
 def read_segmenter(content: bytes, assay: Assay) -> "SegmenterModel":

@@ -2,7 +2,9 @@
 
 import io
 import json
+import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +14,7 @@ from sqlalchemy.dialects.sqlite import insert
 
 from core.analysis.corrections import corrected
 from core.analysis.drawn_regions import with_left_out
+from core.analysis.folder import MOST_THREADS
 from core.analysis.marks import Mark
 from core.analysis.pipeline import ImageResult, Setup, analyse_image, find_outlines, result_or_cause
 from core.lab.batches import Batch, batch_setup, get_batch
@@ -22,6 +25,9 @@ from core.measure.runs import Runs
 from core.store import schema
 from core.store.database import Store
 from core.store.packing import pack_result, unpack_result
+
+# Each large image takes a gigabyte or so, so only one is worked on at a time.
+_large_image = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +85,12 @@ def run_task(task: Task) -> Analysed | str:
     def work() -> ImageResult:
         nonlocal found, outlines
         image = task.file.read(task.setup)
-        if not task.setup.crops:
-            found = task.outlines or find_outlines(image, task.setup)
-            outlines = corrected(found, task.marks)
-        return with_left_out(analyse_image(image, task.setup, outlines), task.marks)
+        threads = MOST_THREADS if image.large else 1
+        with _large_image if image.large else nullcontext():
+            if not task.setup.crops:
+                found = task.outlines or find_outlines(image, task.setup, threads=threads)
+                outlines = corrected(found, task.marks)
+            return with_left_out(analyse_image(image, task.setup, outlines, threads), task.marks)
 
     result = result_or_cause(work)
     if isinstance(result, str):

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, delete, func, insert, literal, select, u
 from core.analysis.naming import ALL_ONE, BY_FOLDER
 from core.analysis.pipeline import Setup
 from core.analysis.sample_table import SampleTable
+from core.analysis.setups import model_channels
 from core.assays import ASSAY_NAMES, get_assay
 from core.errors import MicrotallyError
 from core.lab.models import default_classifier, get_model, named_classifier
@@ -81,6 +82,7 @@ def create_batch(store: Store, settings: Settings, **values: Any) -> int:
         "roles": {},
         **values,
     }
+    row |= _model_channels(store, row)
     with store.writing() as db:
         return db.scalars(insert(schema.batches).values(row).returning(schema.batches.c.id)).one()
 
@@ -161,7 +163,10 @@ def reanalyse(store: Store, batch_id: int, **changes: Any) -> None:
     Outlines are kept unless what they were found from changes; labels and marks always are.
     """
     imaging = {name: changes[name] for name in ("um_per_px", "colours") if name in changes}
-    _check_imaging(replace(get_batch(store, batch_id), **imaging))
+    batch = get_batch(store, batch_id)
+    _check_imaging(replace(batch, **imaging))
+    if changes.keys() & {"classifier_id", "segmenter_id"}:
+        changes |= _model_channels(store, vars(batch) | changes)
     table = schema.batches
     with store.writing() as db:
         db.execute(
@@ -202,6 +207,17 @@ def queue_outdated(db: Connection, batch_id: int) -> None:
         .where(~waiting)
     )
     db.execute(insert(jobs).from_select(["kind", "image_id"], outdated))
+
+
+def _model_channels(store: Store, row: dict[str, Any]) -> dict[str, Any]:
+    classifier, segmenter = (
+        row[name] and get_model(store, row[name]) for name in ("classifier_id", "segmenter_id")
+    )
+    return model_channels(
+        row,
+        classifier and named_classifier(store, classifier),
+        segmenter and open_segmenter(segmenter),
+    )
 
 
 def _check_imaging(settings: Settings) -> None:

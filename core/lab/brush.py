@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from cachetools import LRUCache, cached
@@ -59,7 +59,8 @@ class _Painting:
 
     def teach(self, method: str, progress: Progress = no_progress) -> SegmenterModel:
         origin = f"Strokes in “{self.batch.name}”"
-        return train_segmenter(self.batch.assay, self.lessons(), origin, method, progress=progress)
+        model = train_segmenter(self.batch.assay, self.lessons(), origin, method, progress=progress)
+        return replace(model, card=replace(model.card, channel=self.batch.channel))
 
 
 def preview(store: Store, field: Field, box: Box) -> Runs:

@@ -49,9 +49,7 @@ def add_labels(store: Store, labels: Sequence[NewLabel]) -> None:
         schema.batches.c.id,
     )
     with store.writing() as db:
-        assay_of = dict(
-            db.execute(select(schema.classes.c.id, schema.classes.c.assay)).tuples().all()
-        )
+        assay_of = dict(db.execute(select(schema.classes.c.id, schema.classes.c.assay)).all())
         known, added = {}, Counter[int]()
         for image_id in {label.image for label in labels}:
             row = db.execute(

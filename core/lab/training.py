@@ -13,6 +13,7 @@ from core.analysis.observation import Observation
 from core.analysis.parallel import parallel_map
 from core.analysis.pipeline import Setup, observe_objects
 from core.analysis.samples import NO_CLASS
+from core.analysis.setups import recording_channels
 from core.analysis.training import AUTO, candidate_methods, check_labels, judged_rows, train
 from core.assays import get_assay
 from core.lab.audit import record
@@ -99,7 +100,7 @@ def run_training(
     )
     judged = [labelled[row].item for row in judged_rows(examples)[0]]
     row = {
-        "file": store.files.add(model.to_bytes()),
+        "file": store.files.add(recording_channels(model, results[0].results.setup).to_bytes()),
         "class_ids": [kind.id for kind in classes],
         "held_out": [[item.image, item.x, item.y] for item in judged],
         "trained_on": [[one.item.image, one.item.x, one.item.y] for one in labelled],

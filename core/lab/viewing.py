@@ -150,8 +150,9 @@ def _index_at(result: ImageResult, x: int, y: int) -> int:
 
 def _weight(kept: tuple[Image, tuple[float, float]]) -> int:
     """An image beyond the limit is kept alone, or each pan would decode it again."""
-    pixels = kept[0].pixels
-    return min(pixels.nbytes, CACHED_BYTES) if isinstance(pixels, np.ndarray) else LAZY_BYTES
+    arrays = [image.pixels for image in (kept[0], kept[0].original) if image]
+    sizes = (one.nbytes if isinstance(one, np.ndarray) else LAZY_BYTES for one in arrays)
+    return min(sum(sizes), CACHED_BYTES)
 
 
 @cached(

@@ -11,15 +11,13 @@ from pathlib import Path
 from filelock import FileLock
 from joblib import cpu_count
 
-from core.analysis.painting import warm_up_brush
 from core.analysis.parallel import parallel_map
-from core.analysis.warm_up import warm_up
-from core.assays import ASSAY_NAMES, get_assay
 from core.errors import Cancelled, MicrotallyError, StoreError
 from core.lab import jobs
 from core.lab.analysing import finish_task, prepare_tasks, run_task
 from core.lab.batches import batch_state
 from core.lab.brush import TEACH, run_careful
+from core.lab.set_up import compile_kernels
 from core.lab.training import run_training
 from core.store.database import Store
 
@@ -92,14 +90,8 @@ def _work(folder: Path) -> None:
         jobs.release_running(store, crashed=False)
         store.files.sweep()
         threading.Thread(target=_lane, args=(store, train_next), daemon=True).start()
-        threading.Thread(target=_warm_up, daemon=True).start()
+        threading.Thread(target=compile_kernels, daemon=True).start()
         _lane(store, analyse_next)
-
-
-def _warm_up() -> None:
-    for name in ASSAY_NAMES:
-        warm_up(get_assay(name))
-    warm_up_brush()
 
 
 def _end_with_the_app() -> None:

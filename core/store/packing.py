@@ -25,6 +25,7 @@ class _Facts:
     field_px: int
     covered_px: int
     left_out: tuple[LeftOut, ...]
+    pixel_size_source: str
 
 
 def pack_result(result: ImageResult) -> bytes:

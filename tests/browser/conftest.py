@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import CHROMIUM, Server, chromium
 
 #: On a bare machine, the first analysis may wait for kernels to compile.
-PATIENCE_MS = 180_000 if os.environ.get("CI") else 45_000
+PATIENCE_MS = 180_000 if os.environ.get("CI") else 25_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -28,8 +28,11 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, server):
-    """A tab that fails its test on a script error, an app error or a request to another host."""
+def page(browser, server, request):
+    """A tab that fails its test on a script error, an app error or a request to another host.
+
+    A picture of how it ended lies beside the app's log.
+    """
     context = browser.new_context(base_url=server.url, viewport={"width": 1366, "height": 800})
     context.set_default_timeout(PATIENCE_MS)
     tab, troubles = context.new_page(), []
@@ -38,6 +41,7 @@ def page(browser, server):
     tab.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
     logged = len(server.log.read_text())
     yield tab
+    tab.screenshot(path=server.data.parent / f"{request.node.name[:60]}.png")
     context.close()
     assert not troubles
     assert hosts <= {"127.0.0.1", None}

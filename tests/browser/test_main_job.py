@@ -5,7 +5,7 @@ import io
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.helpers import pdf_text, run, screen_table
+from tests.helpers import download, pdf_text, run, screen_table, settle
 
 DROP_FILES = """async ([zone, files]) => {
   const dataTransfer = {items: files.map(([name, bytes]) => ({webkitGetAsEntry: () => ({
@@ -13,12 +13,6 @@ DROP_FILES = """async ([zone, files]) => {
     file: (done) => done(new File([new Uint8Array(bytes)], name))})}))};
   zone.ondrop({dataTransfer, type: "drop", preventDefault() {}});
 }"""
-
-
-def download(page, title):
-    with page.expect_download() as arrival:
-        page.get_by_role("button", name=title).click()
-    return arrival.value.path().read_bytes()
 
 
 def test_upload_to_report_agrees_with_the_command_line(page, study, tmp_path):
@@ -66,8 +60,7 @@ def test_hostile_names_stay_text(page, sperm_fields):
     page.goto("/upload?assay=sperm")
     page.get_by_label("Name of the batch").fill("**<i>[a](b)")
     page.keyboard.press("Enter")
-    expect(page.locator("[data-test-script-state=notRunning]")).to_be_visible()
-    page.wait_for_timeout(500)
+    settle(page)
     files = [(f"{name}/1.png", picture) for name in names]
     page.evaluate(DROP_FILES, [page.locator(".zone").element_handle(), files])
     page.get_by_role("button", name="See the results").click()

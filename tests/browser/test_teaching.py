@@ -16,7 +16,7 @@ from core.lab.classes import list_classes
 from core.lab.gallery import gallery_page
 from core.lab.results import batch_results
 from core.store.database import Store
-from tests.helpers import screen_table
+from tests.helpers import screen_table, settle
 
 
 @pytest.fixture
@@ -157,6 +157,6 @@ def test_sorted_crops_of_one_class_and_foreign_model_files_get_messages(page, tm
         file = {"name": "x.model", "mimeType": "application/octet-stream", "buffer": content}
         with page.expect_response("**/upload_file/**"):
             page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(file)
-        page.wait_for_timeout(500)
+        settle(page)
         page.get_by_role("button", name="Import", exact=True).click()
         expect(page.get_by_text(message)).to_be_visible()

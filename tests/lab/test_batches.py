@@ -117,7 +117,7 @@ def test_a_zip_past_a_limit_or_damaged_is_refused_whole(store, monkeypatch):
         with pytest.raises(MicrotallyError, match=message):
             add_files(store, batch, {"a.zip": content})
     assert image_names(store, batch) == []
-    assert [path for path in store.files.incoming.iterdir()] == []
+    assert not any(store.files.incoming.iterdir())
 
 
 def test_a_stopped_analysis_says_what_is_missing_and_resumes(store, few):
