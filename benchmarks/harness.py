@@ -4,6 +4,7 @@ import os
 import subprocess
 import time
 import venv
+from itertools import chain
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -39,6 +40,6 @@ def peer_python(name, *requirements):
 def print_table(title, header, rows):
     """Print rows as a Markdown table; floats get three decimals."""
     print(f"\n### {title}\n")
-    for row in [header, ["---"] * len(header), *rows]:
+    for row in chain([header, ["---"] * len(header)], rows):
         cells = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row]
         print(f"| {' | '.join(cells)} |", flush=True)

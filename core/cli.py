@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from core import __version__
-from core.analysis.naming import split_colours
+from core.analysis.naming import Naming, split_colours
 from core.assays import ASSAY_NAMES, get_assay
 from core.errors import ImageError, MicrotallyError
 from core.locations import data_folder
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from core.store.database import Store
 
 SOME_REFUSED, NOTHING_DONE = 1, 2
+NONE_ANALYSED = "No file could be analysed."
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -170,6 +171,8 @@ def analyse(
     Each innermost subfolder is a sample. Writes report.pdf, samples.csv, objects.csv, and
     spot_check.csv to label for --labels.
     """
+    refuse_early(options["folder"])
+
     from core.analysis import folder
     from core.analysis.order import Order, carry_out
     from core.report import judgements, sections
@@ -180,7 +183,7 @@ def analyse(
         results = carry_out(order, jobs or -1, progress)
     tell_refusals(results.refusals)
     if not results.images:
-        raise MicrotallyError("No file could be analysed.")
+        raise MicrotallyError(NONE_ANALYSED)
     write_results(results, out, xlsx)
     if save_masks:
         folder.save_masks(results, out / "masks", jobs or -1)
@@ -337,6 +340,19 @@ def reset_password(name: str, data: Path | None) -> None:
 
     change_account(existing_store(data), name, password=ask_password())
     click.echo(f"{name} has a new password.")
+
+
+def refuse_early(folder: Path) -> None:
+    """If no file will do, say so before the seconds that it takes to load the analysis."""
+    from core.analysis.sources import Refusal, find_sources
+
+    refusals = []
+    for found in find_sources(folder, Naming("")):
+        if not isinstance(found, Refusal):
+            return
+        refusals.append(found)
+    tell_refusals(refusals)
+    raise MicrotallyError(NONE_ANALYSED if refusals else f"There are no files in {folder}.")
 
 
 def ask_password() -> str:

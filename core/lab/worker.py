@@ -17,7 +17,7 @@ from core.lab import jobs
 from core.lab.analysing import finish_task, prepare_tasks, run_task
 from core.lab.batches import batch_state
 from core.lab.brush import TEACH, run_careful
-from core.lab.set_up import compile_kernels
+from core.lab.set_up import compile_once
 from core.lab.training import run_training
 from core.store.database import Store
 
@@ -90,7 +90,7 @@ def _work(folder: Path) -> None:
         jobs.release_running(store, crashed=False)
         store.files.sweep()
         threading.Thread(target=_lane, args=(store, train_next), daemon=True).start()
-        threading.Thread(target=compile_kernels, daemon=True).start()
+        threading.Thread(target=compile_once, daemon=True).start()
         _lane(store, analyse_next)
 
 

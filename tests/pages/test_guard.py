@@ -1,4 +1,4 @@
-"""With no accounts, login is skipped only if the app listens on loopback, however it was started."""
+"""With no accounts, login is skipped only on loopback, however the app was started."""
 
 import pytest
 import streamlit as st
