@@ -1,5 +1,6 @@
 """The hyperlayer network in PyTorch, run in an environment of its own by `bench_tubules`."""
 
+import io
 import sys
 import time
 
@@ -57,4 +58,4 @@ def main(given):
 
 
 if __name__ == "__main__":
-    np.savez(sys.argv[2], **main(np.load(sys.argv[1])))
+    np.savez(sys.stdout.buffer, **main(np.load(io.BytesIO(sys.stdin.buffer.read()))))
