@@ -16,7 +16,7 @@ from core.segment.taught import unet
 
 #: The kernels that are compared one by one. Two axes are a dense layer.
 LAYERS = [(3, 3, 4, 16), (3, 3, 48, 48), (5, 5, 3, 7), (64, 32)]
-TIMED_STEPS, ROUNDS = 40, 3
+TIMED_STEPS, ROUNDS = 30, 2
 #: Holds PyTorch's three libraries of kernels to the instructions of OpenBLAS's Haswell kernels.
 AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",

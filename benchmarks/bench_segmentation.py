@@ -1,4 +1,4 @@
-"""The taught segmenters: accuracy and speed beside the forest peer, the paper's method, and strokes.
+"""The taught segmenters: beside the forest peer, by the paper's method, and from strokes.
 
 `python -m benchmarks.bench_segmentation PART ...` runs only some of the `PARTS`.
 """
@@ -17,7 +17,8 @@ from benchmarks.harness import DATA, cpu_seconds, print_table
 from benchmarks.matching import Matches, dice, match_objects
 from benchmarks.scribbles import scribble
 from core.analysis.parallel import parallel_map
-from core.analysis.segmenters import read_lessons
+from core.analysis.segmenters import NUCLEI_STARTER, load_segmenter, read_lessons
+from core.assays import get_assay
 from core.records import Image
 from core.segment.taught import Lesson, fit_segmenter
 from core.segment.taught.choice import FOLDS, hold_out
@@ -34,9 +35,9 @@ PEER_SETS = (
 SMALL_SETS = ("wound-dic", "nuclei-confocal")
 #: These sets leave objects at the edge unmarked, so only the others are scored.
 UNMARKED_EDGES = ("sperm-cpnet", "tubules-mink", "nuclei-blend")
-#: The paper's sets have about this many images.
-PAPER_IMAGES = 20
-TIMED_PX = 1_000_000
+#: Of a larger set, an even sample is cross-validated.
+FOLDED_IMAGES = 8
+TIMED_PX = 500_000
 STROKE_IMAGES, STROKE_TESTS, STROKE_DRAWS = 3, 8, 2
 BRUSH_SHAPE, SLIDE_PX, COMPARED_PX = (1250, 1600), 20_000, 4_000
 
@@ -63,12 +64,12 @@ def evenly(lessons, count):
     return [lessons[round(place)] for place in places]
 
 
-def score(name, segment, lessons):
+def score(name, segment, lessons, clear_of_edge=False):
     """Object F1 at an IoU of a half over all the lessons, and the mean of their Dice."""
-    matches, dices = Matches(), []
+    matches, dices, clear = Matches(), [], clear_of_edge or name in UNMARKED_EDGES
     for lesson in lessons:
         found = segment(lesson.image)
-        matches += match_objects(lesson.objects.astype(np.int32), found, name in UNMARKED_EDGES)
+        matches += match_objects(lesson.objects.astype(np.int32), found, clear)
         dices.append(dice(lesson.objects, found))
     return matches.f1, float(np.mean(dices))
 
@@ -98,7 +99,7 @@ def speed():
         images = [lesson.image for lesson in evenly(held, count)]
         megapixels = sum(np.prod(image.shape) for image in images) / 1e6
         peer, *ours = (
-            cpu_seconds(lambda model=model, images=images: list(map(model.segment, images)), 2)
+            cpu_seconds(lambda model=model, images=images: list(map(model.segment, images)), 1)
             for model in [trained(name, method) for method in ("peer", "perceptron", "unet")]
         )
         cells = [f"{1000 * time / megapixels:.1f} ({peer / time:.0f}×)" for time in ours]
@@ -133,7 +134,7 @@ def wall_seconds(work, *arguments):
 
 def cross_validated_dice(name, method):
     """Four folds, or one for each group if there are fewer."""
-    lessons, dices = evenly(lessons_of(name), PAPER_IMAGES), []
+    lessons, dices = evenly(lessons_of(name), FOLDED_IMAGES), []
     for fold in range(FOLDS):
         taught, held = split(lessons, fold)
         if held:
@@ -168,6 +169,23 @@ def strokes():
     rows.append(["Mean", *np.mean([row[1:] for row in rows], axis=0)])
     header = ["Set", "Full masks", "Object and background strokes", "With boundary strokes"]
     print_table("The perceptron from three images: held-out Dice", header, rows)
+
+
+def starter():
+    methods = {
+        "Untrained": get_assay("nuclei").segment,
+        "Starter": load_segmenter(NUCLEI_STARTER.read_bytes()).segmenter.segment,
+    }
+    rows = []
+    for name in (*PEER_SETS[2:5], "nuclei-blend", "nuclei-confocal"):
+        lessons = split(lessons_of(name))[1] if "dsb" in name else lessons_of(name)
+        rows.append([name, len(lessons)])
+        for segment in map(cache, methods.values()):
+            f1, overlap = score(name, segment, lessons)
+            clear = score(name, segment, lessons, clear_of_edge=True)[0]
+            rows[-1].append(f"{f1:.3f} / {clear:.3f} / {overlap:.3f}")
+    title = "Nothing taught: F1 / F1 clear of the edge / Dice, on images the starter has not seen"
+    print_table(title, ["Set", "Images", *methods], rows)
 
 
 def brush():
@@ -224,7 +242,7 @@ def tiles():
     print_table("400 megapixels on two threads", header, rows)
 
 
-PARTS = (accuracy, speed, auto, paper, small_sets, strokes, brush, threads, tiles)
+PARTS = (accuracy, speed, auto, paper, small_sets, strokes, starter, brush, threads, tiles)
 
 
 def main(names=()):

@@ -13,9 +13,9 @@ def disc_lesson(seed, shape=(120, 160), radius=10, group=None):
     rng = np.random.default_rng(seed)
     centres = np.empty((0, 2))
     for centre in rng.uniform(radius + 2, np.subtract(shape, radius + 2), (200, 2)):
-        if len(centres) < np.prod(shape) / (12 * radius**2):
-            if (np.hypot(*(centres - centre).T) > 1.9 * radius).all():
-                centres = np.vstack([centres, centre])
+        clear = (np.hypot(*(centres - centre).T) > 1.9 * radius).all()
+        if clear and len(centres) < np.prod(shape) / (12 * radius**2):
+            centres = np.vstack([centres, centre])
     y, x = np.indices(shape)
     distances = np.hypot(y[..., None] - centres[:, 0], x[..., None] - centres[:, 1]) / radius
     mask = np.where(distances.min(axis=2) < 1, distances.argmin(axis=2) + 1, 0)

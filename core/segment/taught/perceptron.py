@@ -20,6 +20,9 @@ FROM_STROKES, FROM_MASKS = (8_000, 120, 512), (300_000, 2_500, 1_024)
 RATE, DECAY = 0.05, 0.05
 #: Deviations of the random changes in training: of log contrast, and of log brightness.
 CONTRAST_JITTER, BRIGHTNESS_JITTER = 0.4, 0.3
+#: Coarse features alone can tell a few strokes apart, and outlines then bleed. Noise on each level,
+#: in deviations, makes the perceptron prefer what is close at hand.
+LEVEL_NOISE = (0.0, 0.1, 0.25, 0.45, 0.7)
 #: Before their deviations are known, features are magnified so that rounding spares them.
 MAGNIFICATION = 64
 #: The first pass takes every other row and column. A cell between them is skipped if those
@@ -35,7 +38,8 @@ def shapes(channels: int) -> list[tuple[int, ...]]:
 
 
 def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -> tuple[Array, ...]:
-    cells, steps, batch = FROM_MASKS if any(sheet.complete for sheet in sheets) else FROM_STROKES
+    complete = any(sheet.complete for sheet in sheets)
+    cells, steps, batch = FROM_MASKS if complete else FROM_STROKES
     drawn = [
         (sheet, sheet.draw(int(cells * share) + 1, rng))
         for sheet, share in zip(sheets, attention(sheets), strict=True)
@@ -56,6 +60,10 @@ def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -
     features[:, is_grey] += rng.normal(0, BRIGHTNESS_JITTER, (len(features), 1))
     deviation[is_grey] = features[:, is_grey].std(axis=0)
     features = (features - mean) / deviation
+    if not complete:
+        noise = np.repeat(np.float32(LEVEL_NOISE), features.shape[1] // LEVELS)
+        noise.reshape(LEVELS, -1)[:, len(sheets[0].planes)] = 0  # Roughness needs a wide view.
+        features += noise * rng.standard_normal(features.shape, np.float32)
 
     weights = initial_weights(layers, rng)
     optimiser = Optimiser(weights, steps, RATE, DECAY)

@@ -38,7 +38,7 @@ FINEST_TRAINING_STEP = 0.7
 #: Masks of regions are also taught as collages: this many, unless they would hold more cells.
 COLLAGES, COLLAGE_CELLS = 12, 4_000_000
 #: The dip that parts two objects taught by strokes.
-NECK_DEPTH = 0.1
+NECK_DEPTH = 0.05
 SCOUT_CELLS = 200_000
 
 

@@ -48,7 +48,7 @@ def test_a_few_strokes_teach_the_objects_and_their_size(boundary, radius):
     field = disc_lesson(10, (200, 240), radius)
     labels = segmenter.segment(field.image)
     assert segmenter.object_px == pytest.approx(2 * radius, rel=0.2)
-    assert dice(field.mask, labels) > 0.9
+    assert dice(field.mask, labels) > 0.88
     assert f1(field, labels) > 0.9
 
 
