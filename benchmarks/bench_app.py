@@ -134,9 +134,10 @@ def ten_browsers(scratch, rounds=6):
             list(people.map(person, range(10)))
         stored = count_labels(Store(server.data))[1].total()
     within = f"{np.mean(np.array(waits) <= 1):.0%} of {len(waits)} actions within a second"
+    within += f", 95% within {np.quantile(waits, 0.95):.1f} s"
     yield (
         "Ten browsers while a batch runs",
-        f"{stored} of {10 * rounds} labels stored; {within}, 95% within {np.quantile(waits, 0.95):.1f} s",
+        f"{stored} of {10 * rounds} labels stored; {within}",
     )
 
 

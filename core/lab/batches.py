@@ -75,7 +75,7 @@ def create_batch(store: Store, settings: Settings, **values: Any) -> int:
     taught = settings.content == "fields" and "truth" not in values
     row = {
         **asdict(settings),
-        "name": settings.name.strip() or f"Batch of {datetime.now():%Y-%m-%d %H:%M}",
+        "name": settings.name.strip() or "Unnamed batch",
         "sample_rule": ALL_ONE if settings.content == "sorted crops" else BY_FOLDER,
         "classifier_id": default_classifier(store, settings.assay),
         "segmenter_id": default_segmenter(store, settings.assay) if taught else None,

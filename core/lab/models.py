@@ -17,6 +17,7 @@ from core.assays import get_assay
 from core.errors import ModelError
 from core.lab.audit import record
 from core.lab.classes import find_or_add_class, list_classes
+from core.records import ROLES, ObjectClass
 from core.store import schema
 from core.store.actors import Actor
 from core.store.database import Store
@@ -126,9 +127,11 @@ def add_classifier(store: Store, assay: str, content: bytes, source: Source) -> 
             return model_id
         if source == "imported":
             record(db, store, "imported a classifier", None, assay)
-        class_ids: list[int] = []
-        for kind in card.classes:
-            class_ids.append(find_or_add_class(db, assay, kind, taken=class_ids))
+        found: dict[ObjectClass, int] = {}
+        # New classes get their keys in the gallery in this order.
+        for kind in sorted(card.classes, key=lambda kind: ROLES.index(kind.role)):
+            found[kind] = find_or_add_class(db, assay, kind, taken=list(found.values()))
+        class_ids = [found[kind] for kind in card.classes]
         return insert_model(db, assay, CLASSIFIER, source, file=file, class_ids=class_ids)
 
 

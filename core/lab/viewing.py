@@ -6,6 +6,8 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from cachetools import LRUCache, cached
+from PIL import ImageDraw
+from PIL.Image import fromarray
 from sqlalchemy import select
 
 from core.analysis.draws import draw_keys
@@ -130,13 +132,18 @@ def crop_picture(viewed: Viewed, x: int, y: int, side: int, size: int, outline: 
 
 
 def field_picture(viewed: Viewed, x: int, y: int, side: int, size: int) -> Array:
-    """The object at a pixel, outlined among its neighbours."""
+    """The object at a pixel, framed among its neighbours."""
     result = viewed.result
     index = _index_at(result, x, y)
     box = within(square_around((y, x, y, x), FIELD_SIDES * side), viewed.image.shape)
     zoom = size / max(box[2] - box[0], box[3] - box[1])
-    colours = {int(result.ids[index]): UNCLASSIFIED_COLOUR}
-    return outlined(viewed.image, result.mask, colours, box, zoom, 2, viewed.levels)
+    picture = fromarray(outlined(viewed.image, result.mask, {}, box, zoom, levels=viewed.levels))
+    top, left, bottom, right = (result.boxes[index] - [*box[:2], *box[:2]]) * zoom
+    # Light on dark shows on any background.
+    for colour, gap, width in (("black", 15, 7), (UNCLASSIFIED_COLOUR, 13, 3)):
+        frame = left - gap, top - gap, right + gap, bottom + gap
+        ImageDraw.Draw(picture).rounded_rectangle(frame, gap, outline=colour, width=width)
+    return np.asarray(picture)
 
 
 def _index_at(result: ImageResult, x: int, y: int) -> int:

@@ -2,7 +2,6 @@
 
 import io
 import pickle
-import re
 
 import numpy as np
 import pytest
@@ -12,8 +11,10 @@ from playwright.sync_api import expect
 from benchmarks.browser import upload
 from core.analysis.shipped import starter_path
 from core.assays import get_assay
+from core.lab.batches import list_batches
 from core.lab.classes import list_classes
 from core.lab.gallery import gallery_page
+from core.lab.housekeeping import delete_batch
 from core.lab.results import batch_results
 from core.store.database import Store
 from tests.helpers import screen_table, settle
@@ -94,6 +95,8 @@ def test_select_many_undo_and_the_field(page, server, batch):
 
 
 def test_from_no_labels_to_a_model_to_a_changed_report(page, server, batch):
+    for other in list_batches(Store(server.data))[1:]:
+        delete_batch(Store(server.data), other.id)
     page.goto(f"/sperm?batch={batch}&tab=classes")
     page.get_by_label("New class").fill("long")
     page.get_by_role("button", name="Add", exact=True).click()
@@ -115,11 +118,6 @@ def test_from_no_labels_to_a_model_to_a_changed_report(page, server, batch):
     expect(page.get_by_text("160 of")).to_contain_text("All saved")
 
     page.get_by_role("button", name="Train on these labels").click()
-    expect(page.get_by_text("Labels:")).to_be_visible()
-    while (
-        others := page.get_by_role("button", name=re.compile(rf"Remove .* no\. (?!{batch}$)"))
-    ).count():
-        others.first.click()
     expect(page.get_by_text("so left out: abnormal")).to_be_visible()
     page.get_by_role("button", name="Train", exact=True).click()
     cell = page.get_by_role("button", name="Labelled long, called long")
