@@ -210,13 +210,11 @@ def queue_outdated(db: Connection, batch_id: int) -> None:
 
 
 def _model_channels(store: Store, row: dict[str, Any]) -> dict[str, Any]:
-    classifier, segmenter = (
-        row[name] and get_model(store, row[name]) for name in ("classifier_id", "segmenter_id")
-    )
+    classifier, segmenter = row["classifier_id"], row["segmenter_id"]
     return model_channels(
         row,
-        classifier and named_classifier(store, classifier),
-        segmenter and open_segmenter(segmenter),
+        named_classifier(store, get_model(store, classifier)) if classifier else None,
+        open_segmenter(get_model(store, segmenter)) if segmenter else None,
     )
 
 
