@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from core.analysis.user_tables import read_table
+from core.analysis.user_tables import keyword, read_table
 from core.errors import TableError
 
 GROUPS_FILE = "groups.csv"
@@ -19,8 +19,7 @@ def read_groups(content: bytes, files: Sequence[str]) -> list[str]:
     """The group of each file, from a table with the columns `file` and `group`."""
     groups: dict[str, str] = {}
     for row in read_table(content, GROUPS_FILE, ("file", "group")):
-        # Spreadsheets and people vary the letter case of one name.
-        file, group = row.path("file"), row["group"].casefold()
+        file, group = row.path("file"), keyword(row["group"])
         if not file or not group:
             raise row.error("a file and its group are needed")
         if groups.setdefault(file, group) != group:

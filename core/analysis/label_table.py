@@ -9,7 +9,7 @@ from core.analysis.draws import SpotCheck
 from core.analysis.examples import USUAL_ROLES
 from core.analysis.results import Results
 from core.analysis.sample_result import AnalysedImage
-from core.analysis.user_tables import Row, read_table
+from core.analysis.user_tables import Row, keyword, read_table
 from core.assays.colours import class_colours
 from core.records import ObjectClass, Role
 
@@ -40,12 +40,12 @@ def read_labels(content: bytes, name: str) -> list[Row]:
 def with_labels(results: Results, rows: list[Row]) -> Results:
     """The labelled start of each sample's order is its spot check; other labels are corrections."""
     images = {image.name: image for image in results.images}
-    classes = {kind.name.casefold(): kind for kind in results.classes}
+    classes = {keyword(kind.name): kind for kind in results.classes}
     labels: dict[str, dict[int, str]] = {name: {} for name in images}
     for row in rows:
         if (image := images.get(row.path("image"))) is None:
             raise row.error(f"no image {row['image']} was analysed")
-        word = row["label"].casefold()
+        word = keyword(row["label"])
         if word not in classes:
             if results.setup.classifier and word not in ROLE_LABELS:
                 names = dict.fromkeys(
@@ -67,9 +67,10 @@ def with_labels(results: Results, rows: list[Row]) -> Results:
 
 def _object_id(row: Row, image: AnalysedImage) -> int:
     try:
-        number, x, y = (float(row[c].replace(",", ".") or "nan") for c in ("object", "x", "y"))
+        number = int(keyword(row["object"]))
+        x, y = (float(row[axis].replace(",", ".") or "nan") for axis in "xy")
     except ValueError as error:
-        raise row.error("object, x and y must be numbers") from error
+        raise row.error("object, x and y must be numbers, with no thousands separator") from error
     (found,) = np.nonzero(image.result.ids == number)
     if not len(found):
         raise row.error(f"{image.name} has no object “{row['object']}”")
@@ -78,4 +79,4 @@ def _object_id(row: Row, image: AnalysedImage) -> int:
             f"object {row['object']} is no longer at that x and y. Use the segmenter and channel "
             "that the table was made with"
         )
-    return int(number)
+    return number

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from core.analysis.naming import IMAGE_NUMBER
-from core.analysis.user_tables import read_table
+from core.analysis.user_tables import keyword, read_table
 from core.errors import TableError
 
 CONTROL_NAMES = ("control", "ctrl", "untreated", "vehicle")
@@ -40,7 +40,7 @@ class SampleTable:
     def groups(self) -> list[str]:
         """The control first. Unless an order was chosen, it is the one so named or the first."""
         names = list(dict.fromkeys(one.group for one in self.samples.values() if one.group))
-        names.sort(key=lambda name: name.casefold() not in CONTROL_NAMES)
+        names.sort(key=lambda name: keyword(name) not in CONTROL_NAMES)
         return list(dict.fromkeys([*(name for name in self.order if name in names), *names]))
 
     def slides(self, sample: str) -> list[str]:
@@ -105,7 +105,5 @@ def typed_table(rows: Iterable[Sequence[str]]) -> SampleTable:
 
 def _placing(cells: Sequence[str], spellings: dict[str, str]) -> Placing:
     """“Control” and “control” are one group, spelt as it first was."""
-    group, replicate = (
-        spellings.setdefault(cell.strip().casefold(), cell.strip()) for cell in cells[:2]
-    )
+    group, replicate = (spellings.setdefault(keyword(cell), cell.strip()) for cell in cells[:2])
     return Placing(group, replicate, cells[2])

@@ -61,6 +61,12 @@ def read_table(content: bytes, name: str, columns: Collection[str]) -> list[Row]
     return rows
 
 
+def keyword(cell: str) -> str:
+    """What a typed word stays the same under: “Normal.” is “normal”, and 1.0 is 1."""
+    plain = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
+    return re.sub(r"^(\d+)[.,]0$", r"\1", plain.removesuffix("."))
+
+
 def _lines(text: str, name: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     table = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
@@ -71,4 +77,4 @@ def _lines(text: str, name: str, delimiter: str) -> Iterator[tuple[int, list[str
 
 
 def _column_name(cell: str) -> str:
-    return "_".join(cell.casefold().split())
+    return keyword(cell).replace(" ", "_")

@@ -46,7 +46,7 @@ def test_a_table_that_cannot_be_trusted_names_the_cause(content, message):
 
 
 def test_groups_keep_their_order_after_the_control():
-    table = read_sample_table(b"sample,group\na,High\nb,Control\nc,low\nd,high", "t.csv")
+    table = read_sample_table(b"sample,group\na,High\nb,Control\nc,low\nd,high.", "t.csv")
     assert table.groups == ["Control", "High", "low"]
     assert table.samples["d"] == Placing("High")
 
