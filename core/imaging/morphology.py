@@ -15,8 +15,8 @@ def dilate(image: Array, reach: int) -> Array:
     while reached < reach:  # Three copies of a window, side by side, make one three times as wide.
         step = min(2 * reached + 1, reach - reached)
         for y in range(height):
-            above, row, below = result[max(y - step, 0)], result[y], result[min(y + step, height - 1)]
-            line = padded[y, step:]
+            above, below = result[max(y - step, 0)], result[min(y + step, height - 1)]
+            row, line = result[y], padded[y, step:]
             for x in range(width):
                 line[x] = max(above[x], row[x], below[x])
             for x in range(step):
