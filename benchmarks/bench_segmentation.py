@@ -17,8 +17,7 @@ from benchmarks.harness import DATA, cpu_seconds, print_table
 from benchmarks.matching import Matches, dice, match_objects
 from benchmarks.scribbles import scribble
 from core.analysis.parallel import parallel_map
-from core.analysis.segmenters import NUCLEI_STARTER, load_segmenter, read_lessons
-from core.assays import get_assay
+from core.analysis.segmenters import read_lessons
 from core.records import Image
 from core.segment.taught import Lesson, fit_segmenter
 from core.segment.taught.choice import FOLDS, hold_out
@@ -64,9 +63,9 @@ def evenly(lessons, count):
     return [lessons[round(place)] for place in places]
 
 
-def score(name, segment, lessons, clear_of_edge=False):
+def score(name, segment, lessons):
     """Object F1 at an IoU of a half over all the lessons, and the mean of their Dice."""
-    matches, dices, clear = Matches(), [], clear_of_edge or name in UNMARKED_EDGES
+    matches, dices, clear = Matches(), [], name in UNMARKED_EDGES
     for lesson in lessons:
         found = segment(lesson.image)
         matches += match_objects(lesson.objects.astype(np.int32), found, clear)
@@ -171,23 +170,6 @@ def strokes():
     print_table("The perceptron from three images: held-out Dice", header, rows)
 
 
-def starter():
-    methods = {
-        "Untrained": get_assay("nuclei").segment,
-        "Starter": load_segmenter(NUCLEI_STARTER.read_bytes()).segmenter.segment,
-    }
-    rows = []
-    for name in (*PEER_SETS[2:5], "nuclei-blend", "nuclei-confocal"):
-        lessons = split(lessons_of(name))[1] if "dsb" in name else lessons_of(name)
-        rows.append([name, len(lessons)])
-        for segment in map(cache, methods.values()):
-            f1, overlap = score(name, segment, lessons)
-            clear = score(name, segment, lessons, clear_of_edge=True)[0]
-            rows[-1].append(f"{f1:.3f} / {clear:.3f} / {overlap:.3f}")
-    title = "Nothing taught: F1 / F1 clear of the edge / Dice, on images the starter has not seen"
-    print_table(title, ["Set", "Images", *methods], rows)
-
-
 def brush():
     rows = []
     for name in ("nuclei-nih3t3", "sperm-cpnet", "nuclei-dsb-stained", "sperm-scian"):
@@ -242,7 +224,7 @@ def tiles():
     print_table("400 megapixels on two threads", header, rows)
 
 
-PARTS = (accuracy, speed, auto, paper, small_sets, strokes, starter, brush, threads, tiles)
+PARTS = (accuracy, speed, auto, paper, small_sets, strokes, brush, threads, tiles)
 
 
 def main(names=()):

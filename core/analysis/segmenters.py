@@ -19,7 +19,6 @@ from core.analysis.sources import list_files
 from core.errors import ImageError, ModelError, TrainingError
 from core.imaging.files import pick_channel, read_image
 from core.imaging.masks import read_mask
-from core.locations import APP_FOLDER
 from core.records import Array, Progress, no_progress
 from core.segment.taught import AUTO, Lesson, Segmenter
 from core.segment.taught.choice import Validation, fit_and_validate
@@ -31,8 +30,6 @@ from core.segment.taught.segmenter import (
     Outlining,
 )
 
-#: Needs no teaching: it finds nuclei of any size, bright or dark.
-NUCLEI_STARTER = APP_FOLDER / "models" / "nuclei-segmenter.model"
 IMAGES, MASKS = "images", "masks"
 #: Under this held-out F1 (or Dice, for regions) the card warns against the segmenter.
 POOR_SCORE = 0.5
@@ -104,8 +101,6 @@ class _Header:
     um_per_px: float | None
     object_px: float
     outlining: Outlining
-    any_nuclei: bool = False
-    inverted: bool = False
 
 
 def train_segmenter(

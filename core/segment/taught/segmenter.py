@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from core.imaging.filters import gaussian
 from core.measure.runs import Runs
 from core.nn.threads import one_blas_thread
 from core.records import Array, Image, Progress, no_progress
-from core.segment.nucleus_size import survey_nuclei
 from core.segment.taught import jensen, perceptron, unet
 from core.segment.taught.basins import Basins, find_basins, join
 from core.segment.taught.grid import Grid, Window, for_kernels, within
@@ -34,8 +33,6 @@ TILE_CELLS, TILE_PX = 1536, 4096
 #: The range of cell sizes, in pixels. Beyond it a tile's margin would not fit in memory.
 FINEST_STEP, COARSEST_STEP = 0.25, 24.0
 MOST_SMOOTHING_CELLS = 4.0
-#: Nuclei are sized in a window of this side, and the grid is made no finer for them than this.
-SIZING_PX, SIZING_STEP = 4096, 0.5
 #: Objects this many times wider or narrower than the taught ones earn a warning.
 UNFAMILIAR_SIZE = 1.7
 #: Log odds are cut off here, so that they run evenly across an outline.
@@ -86,9 +83,6 @@ class Segmenter:
     object_px: float  #: their objects' typical diameter
     outlining: Outlining
     gains: Array  #: per channel; see `core.segment.taught.refine`
-    #: It knows grey, bright nuclei of one size, and is `adapted` to each image that it is given.
-    any_nuclei: bool = False
-    inverted: bool = False  #: it reads an image as its negative
 
     def segment(self, image: Image, threads: int = 1) -> Array:
         """An int32 label image of the same size, with objects numbered in reading order."""
@@ -106,10 +100,8 @@ class Segmenter:
         `image.pixels` may be any (height, width, channels) array-like that threads can slice
         by rows and columns, such as a Zarr array. Memory then goes by the tile, not the image.
         """
-        image = without_ink(image)
-        if self.any_nuclei:
-            return self.adapted(image).find(image, threads, progress, tile_cells)
         grid = self.grid(image)
+        image = without_ink(image)
         levels = self.levels(image)
         size = min(tile_cells, TILE_PX / grid.step) // ALIGNMENT_CELLS
         bands = grid.tiles(max(int(size), 1) * ALIGNMENT_CELLS)
@@ -133,25 +125,6 @@ class Segmenter:
                 progress(len(traced) / len(tiles), "Finding objects")
         return self.assemble(grid, traced, across=len(bands[0]))
 
-    def adapted(self, image: Image) -> "Segmenter":
-        """Set to the size of the nuclei in the middle of an image, and to whether they are dark."""
-        rows, columns = (
-            slice(max(side - SIZING_PX, 0) // 2, (side + SIZING_PX) // 2) for side in image.shape
-        )
-        grey = np.ascontiguousarray(self.read(image, (rows, columns))[..., 0], np.float32)
-        plain, nuclei = replace(self, any_nuclei=False), survey_nuclei(grey)
-        if nuclei is None:
-            return plain
-
-        def sized(diameter: float) -> Segmenter:
-            step = float(np.clip(self.step * diameter / self.object_px, SIZING_STEP, COARSEST_STEP))
-            return replace(plain, step=step, object_px=diameter, inverted=nuclei.polarity < 0)
-
-        # What a first pass finds tells the size better than the survey does.
-        first = sized(2 * nuclei.radius)
-        areas = object_areas(first.find(Image(grey[..., None])))
-        return sized(Size(areas[typical_object(areas)]).diameter) if len(areas) else first
-
     def grid(self, image: Image) -> Grid:
         """The working grid for an image, allowing for its magnification if that is known."""
         if len(self.channel_names) not in (1, image.channels):
@@ -168,7 +141,7 @@ class Segmenter:
     def size_note(self, image: Image, found: Runs) -> str | None:
         """A warning if the objects found are of quite another size than those it was taught."""
         areas = object_areas(found)
-        if self.regions or self.any_nuclei or len(areas) == 0:
+        if self.regions or len(areas) == 0:
             return None
         diameter = Size(areas[typical_object(areas)]).diameter
         expected = self.object_px * self.zoom(image)
@@ -182,9 +155,9 @@ class Segmenter:
     def read(self, image: Image, window: Window = np.s_[:, :]) -> Array:
         """A window of an image, in the channels that the network reads."""
         pixels = for_kernels(np.asarray(image.pixels[window]))
-        if image.channels != len(self.channel_names):
-            pixels = Image(pixels).grey[..., None]
-        return np.negative(pixels, dtype=np.float32) if self.inverted else pixels
+        return (
+            pixels if image.channels == len(self.channel_names) else Image(pixels).grey[..., None]
+        )
 
     def levels(self, image: Image) -> Levels:
         return survey(image.shape, lambda window: self.read(image, window), self.dark_field)

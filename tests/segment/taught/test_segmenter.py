@@ -133,12 +133,3 @@ def test_finding_can_be_cancelled(taught):
 
     with pytest.raises(Cancelled):
         taught("perceptron").find(FIELD.image, threads=2, progress=cancel, tile_cells=32)
-
-
-@pytest.mark.parametrize(("radius", "dark"), [(7, False), (30, False), (16, True)])
-def test_a_segmenter_of_any_nuclei_finds_their_size_and_polarity(taught, radius, dark):
-    field = disc_lesson(5, (12 * radius, 14 * radius), radius)
-    image = Image(255 - field.image.pixels) if dark else field.image
-    segmenter = replace(taught("perceptron"), any_nuclei=True)
-    assert segmenter.adapted(image).object_px == pytest.approx(2 * radius, rel=0.1)
-    assert f1(field, segmenter.segment(image)) > 0.95
