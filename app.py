@@ -12,12 +12,13 @@ from core.lab.supervisor import running_worker
 from pages.navigation import show_page
 from pages.routes import ERROR_HANDLERS, ROUTES
 from pages.routes.guard import Guard
-from pages.widgets.words import show_own_error
+from pages.widgets.words import show_own_error, shown_errors
 
 
 def main() -> None:
     st.set_page_config(page_title="Microtally", page_icon="🔬", layout="wide")
-    show_page()
+    with shown_errors():
+        show_page()
 
 
 @asynccontextmanager

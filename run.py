@@ -13,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.resolve()
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+IN_PARALLEL = ("--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile")
 OLDEST_PYTHON = (3, 11)
 
 
@@ -40,7 +41,7 @@ def main(arguments: list[str]) -> None:
         sys.exit("Microtally needs Python 3.11 or later.")
     if arguments[:1] == ["test"]:
         set_up("requirements-dev.txt")
-        python("-m", "pytest", *arguments[1:])
+        python("-m", "pytest", *IN_PARALLEL, *arguments[1:])
     else:
         set_up("requirements.txt")
         # From the caller's folder, so that a relative --data means what they expect.

@@ -45,4 +45,6 @@ def page(browser, server, request):
     context.close()
     assert not troubles
     assert hosts <= {"127.0.0.1", None}
-    assert "Traceback" not in (log := server.log.read_text()[logged:]), log
+    log = server.log.read_text()[logged:]
+    # Streamlit also logs a refusal that was raised in a callback and shown to the user.
+    assert log.count("Traceback") <= log.count("NotAllowed: "), log
