@@ -31,7 +31,10 @@ class Server:
 
     def __enter__(self):
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(self.command, cwd=self.cwd, stdout=log, stderr=log)
+            plain = os.environ | {"STREAMLIT_LOGGER_ENABLE_RICH": "false"}
+            self.process = subprocess.Popen(
+                self.command, cwd=self.cwd, env=plain, stdout=log, stderr=log
+            )
         deadline = time.monotonic() + START_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(httpx.TransportError):

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import CHROMIUM, Server, chromium
 
 #: On a bare machine, the first analysis may wait for kernels to compile.
-PATIENCE_MS = 180_000 if os.environ.get("CI") else 25_000
+PATIENCE_MS = 180_000 if os.environ.get("CI") else 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
