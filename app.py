@@ -16,7 +16,9 @@ from pages.widgets.words import show_own_error, shown_errors
 
 
 def main() -> None:
-    st.set_page_config(page_title="Microtally", page_icon="🔬", layout="wide")
+    st.set_page_config(
+        page_title="Microtally", page_icon="🔬", layout="wide", initial_sidebar_state=200
+    )
     with shown_errors():
         show_page()
 
