@@ -1,13 +1,19 @@
-"""The convolutional network as a method of any assay.
+"""The methods that suit any assay: the convolutional network, and likeness of measures.
 
-A recipe adds `CROP: aligned_crops(image, regions)` to its features and `network_method()` to its
-methods.
+For the network, a recipe adds `CROP: aligned_crops(image, regions)` to its features and
+`network_method()` to its methods.
 """
 
 from core.assays.recipe import Method
 from core.classify.crop_network import CropNetwork
+from core.classify.kernel_ridge import KernelRidge
 
 CROP = "crop"
+
+
+def kernel_method(measures: tuple[str, ...]) -> Method:
+    title = "Likeness to labelled objects (kernel ridge regression)"
+    return Method("kernel", title, measures, lambda _: KernelRidge())
 
 
 def network_method(upright: bool = False) -> Method:

@@ -88,7 +88,7 @@ class CropNetwork(Classifier):
 
     def restore(self, state: Mapping[str, Array], classes: int, features: int) -> Self:
         super().restore(state, classes, features)
-        if features not in (SIDE**2 + 1, 3 * SIDE**2 + 1):
+        if features != SIDE**2 + 1:
             raise ModelError(f"its network reads {features} values, which are not a crop's")
         networks, count = self.weights_.shape
         if networks > NETWORKS or count != sum(map(np.prod, self._layers())):
@@ -125,15 +125,15 @@ class CropNetwork(Classifier):
 
     def _layers(self) -> list[tuple[int, ...]]:
         """The shapes of the weights and biases, in the order of their use."""
-        planes, last = self.n_features_in_ // SIDE**2, WIDTHS[-1]
-        layers: list[tuple[int, ...]] = [(3, 3, *pair) for pair in pairwise((4 * planes, *WIDTHS))]
+        last = WIDTHS[-1]
+        layers: list[tuple[int, ...]] = [(3, 3, *pair) for pair in pairwise((4, *WIDTHS))]
         layers += [(1, last), (last, last), (last, len(self.classes_))]
         return [shape for layer in layers for shape in (layer, layer[-1:])]
 
 
 def _parts(X: Array) -> tuple[Array, Array]:
     """The crops, and the logs of their objects' sizes."""
-    return X[:, :-1].reshape(len(X), -1, SIDE, SIDE), np.log(np.maximum(X[:, -1], 1e-6)) / 2
+    return X[:, :-1].reshape(len(X), SIDE, SIDE), np.log(np.maximum(X[:, -1], 1e-6)) / 2
 
 
 def _forward(weights: Sequence[Tensor], views: Array, sizes: Array) -> Tensor:
@@ -142,7 +142,7 @@ def _forward(weights: Sequence[Tensor], views: Array, sizes: Array) -> Tensor:
     def layer(x: Tensor, rectify: bool = True) -> Tensor:
         return linear(x, next(remaining), next(remaining), rectify)
 
-    x = fold(Tensor(views))
+    x = fold(Tensor(views[..., None]))
     for depth in range(len(WIDTHS)):
         x = max_pool(layer(x)) if depth in POOLED else layer(x)
     size = np.clip(sizes / SIZE_UNIT, -LARGEST_SIZE, LARGEST_SIZE).astype(np.float32)[:, None]

@@ -10,12 +10,25 @@ from core.records import Array
 CLIP_DEVIATIONS = 4.0
 
 
-class MeasuresLogistic(Classifier):
+class MeasuresClassifier(Classifier):
+    """A classifier that puts measures of any unit on one scale."""
+
+    shapes = {"centre_": ("features",), "scale_": ("features",)}
+
+    def _fit_scales(self, X: Array) -> None:
+        self.centre_ = X.mean(axis=0, dtype=float)
+        deviation = X.std(axis=0, dtype=float)
+        self.scale_ = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+
+    def _standardised(self, X: Array) -> Array:
+        return np.clip((X - self.centre_) * self.scale_, -CLIP_DEVIATIONS, CLIP_DEVIATIONS)
+
+
+class MeasuresLogistic(MeasuresClassifier):
     """Multinomial logistic regression on standardised measures, with inverse penalty `C`."""
 
     shapes = {
-        "centre_": ("features",),
-        "scale_": ("features",),
+        **MeasuresClassifier.shapes,
         "weights_": ("classes", "features"),
         "offsets_": ("classes",),
     }
@@ -24,9 +37,7 @@ class MeasuresLogistic(Classifier):
         self.C = C
 
     def _fit(self, X: Array, y: Array) -> None:
-        self.centre_ = X.mean(axis=0, dtype=float)
-        deviation = X.std(axis=0, dtype=float)
-        self.scale_ = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+        self._fit_scales(X)
         fitted = LogisticRegression(C=self.C, max_iter=2000).fit(self._standardised(X), y)
         self.weights_, self.offsets_ = fitted.coef_, fitted.intercept_
         if len(self.classes_) == 2:
@@ -35,6 +46,3 @@ class MeasuresLogistic(Classifier):
 
     def _scores(self, X: Array) -> Array:
         return self._standardised(X) @ self.weights_.T + self.offsets_
-
-    def _standardised(self, X: Array) -> Array:
-        return np.clip((X - self.centre_) * self.scale_, -CLIP_DEVIATIONS, CLIP_DEVIATIONS)

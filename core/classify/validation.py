@@ -14,8 +14,8 @@ from core.records import Array
 FOLDS = 10
 #: Groups are held out only if this share of the objects has its class in another group too.
 LEAST_LEARNABLE_SHARE = 0.9
-#: The most classifiers that are averaged.
-LARGEST_AVERAGE = 3
+#: The most votes in an average. One classifier may have several.
+VOTES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,16 +95,24 @@ class Blend:
 
 
 def choose_blend(scores: Array, y: Array) -> Blend:
-    """The best classifier, or the mean of the best few, by the Brier score of held-out scores."""
+    """The best classifier, or the mean of a few, by the Brier score of held-out scores.
+
+    Each vote in turn goes to the one that most improves the mean (Caruana et al. 2004), so a
+    weaker classifier that errs elsewhere is preferred to the twin of the best.
+    """
     sharpness = np.array([fit_sharpness(one, y) for one in scores])
     each = softmax(scores * sharpness[:, None, None], axis=2)
-    truth = np.eye(scores.shape[2])[y]
-    ranking = np.argsort(((each - truth) ** 2).sum(axis=(1, 2)), kind="stable")
-    best = min(
-        (ranking[:size] for size in range(1, LARGEST_AVERAGE + 1)),
-        key=lambda chosen: ((each[chosen].mean(axis=0) - truth) ** 2).sum(),
-    )
-    return Blend(sharpness, np.isin(np.arange(len(scores)), best) / len(best))
+    errors = (each - np.eye(scores.shape[2])[y]).reshape(len(scores), -1)
+    products = np.einsum("in,jn->ij", errors, errors)
+
+    def brier(votes: Array) -> float:
+        return votes @ products @ votes / votes.sum() ** 2
+
+    polls = [np.zeros(len(scores))]
+    for _ in range(VOTES):
+        polls.append(min(polls[-1] + np.eye(len(scores)), key=brier))
+    best = min(polls[1:], key=brier)
+    return Blend(sharpness, best / best.sum())
 
 
 def probabilities_of_choice(scores: Array, y: Array, folds: Folds) -> Array:

@@ -1,7 +1,7 @@
 """What a network sees of a crop: a changed view at every lesson, and fixed ones when it judges.
 
-The changes are those that must not alter a class: pose, magnification, contrast, tone, colour,
-focus and noise. None stretches an object, since its proportions may be what makes it abnormal.
+The changes are those that must not alter a class: pose, magnification, contrast, tone, focus
+and noise. None stretches an object, since its proportions may be what makes it abnormal.
 """
 
 import numpy as np
@@ -16,8 +16,6 @@ VIEW, SPAN = 32, 0.84
 TURN, ZOOM, SHIFT = 0.2, 0.05, 0.8
 #: Deviations of the log of the contrast, the bend of the tone curve, and the background's level.
 CONTRAST, BEND, LEVEL = 0.1, 0.1, 0.04
-#: The deviation of the mixing of the tints, and the share of views that lose them as grey ones do.
-TINT, GREY_SHARE = 0.3, 0.1
 #: The most noise, as a density; and the range of the share of a blur, which sharpens below 0.
 NOISE, BLUR = 0.08, (-0.3, 0.7)
 #: How often an object is shown upside down, if it has an upper end: that may have been mistaken.
@@ -27,7 +25,7 @@ FIXED_VIEWS = ((0.0, 1, 1), (0.0, -1, 1), (0.1, 1, -1), (0.1, -1, -1), (-0.1, 1,
 
 
 def fixed_views(crops: Array, number: int, upright: bool) -> Array:
-    """(objects, VIEW, VIEW, planes): one of `FIXED_VIEWS` of (objects, planes, SIDE, SIDE)."""
+    """(objects, VIEW, VIEW): one of the `FIXED_VIEWS` of each crop."""
     turn, across, down = FIXED_VIEWS[number % len(FIXED_VIEWS)]
     frame = _frames(np.array([turn]), 1, across, 1 if upright else down, np.zeros((2, 1)))
     return _resample(crops, frame.repeat(len(crops), axis=0))
@@ -35,7 +33,7 @@ def fixed_views(crops: Array, number: int, upright: bool) -> Array:
 
 def changed_views(crops: Array, upright: bool, rng: np.random.Generator) -> Array:
     """Like `fixed_views`, but each with random changes of its own."""
-    count, planes = crops.shape[:2]
+    count = len(crops)
     turn, zoom, contrast, bend, level = rng.normal(size=(5, count))
     across = np.where(rng.random(count) < 0.5, -1, 1)
     down = np.where(rng.random(count) < (MISTAKEN_SHARE if upright else 0.5), -1, 1)
@@ -45,12 +43,7 @@ def changed_views(crops: Array, upright: bool, rng: np.random.Generator) -> Arra
     flaws = rng.uniform(*BLUR, count), NOISE * rng.random(count) ** 2
     noise = rng.standard_normal(VIEW * VIEW + count, np.float32)
     _retouch(views, np.column_stack([*tones, *flaws]).astype(np.float32), noise)
-    if planes == 1:
-        return views
-    mixing = np.tile(np.eye(planes, dtype=np.float32), (count, 1, 1))
-    mixing[:, 1:, 1:] += rng.normal(0, TINT, (count, planes - 1, planes - 1))
-    mixing[rng.random(count) < GREY_SHARE, 1:] = 0
-    return (views.reshape(count, -1, planes) @ mixing).reshape(views.shape)
+    return views
 
 
 def _frames(
@@ -65,11 +58,10 @@ def _frames(
 
 @njit(nogil=True, cache=True, fastmath=True)
 def _resample(crops: Array, frames: Array) -> Array:
-    count, planes = crops.shape[:2]
-    views, flat = np.empty((count, VIEW, VIEW, planes), np.float32), crops.reshape(-1)
+    views, flat = np.empty((len(crops), VIEW, VIEW), np.float32), crops.reshape(-1)
     zero, last, middle = np.float32(0), np.float32(SIDE - 1.001), np.float32((VIEW - 1) / 2)
     one, line = np.uint64(1), np.uint64(SIDE)  # Unsigned indices need no test for wrapping round.
-    for i in range(count):
+    for i in range(len(crops)):
         across_x, across_y, down_x, down_y, centre_x, centre_y = frames[i]
         for row in range(VIEW):
             for column in range(VIEW):
@@ -78,29 +70,26 @@ def _resample(crops: Array, frames: Array) -> Array:
                 y = min(max(centre_y + across * across_y + down * down_y, zero), last)
                 left, top = int(x), int(y)
                 x, y = x - np.float32(left), y - np.float32(top)
-                for plane in range(planes):
-                    at = np.uint64(((i * planes + plane) * SIDE + top) * SIDE + left)
-                    upper = flat[at] + x * (flat[at + one] - flat[at])
-                    lower = flat[at + line] + x * (flat[at + line + one] - flat[at + line])
-                    views[i, row, column, plane] = upper + y * (lower - upper)
+                at = np.uint64((i * SIDE + top) * SIDE + left)
+                upper = flat[at] + x * (flat[at + one] - flat[at])
+                lower = flat[at + line] + x * (flat[at + line + one] - flat[at + line])
+                views[i, row, column] = upper + y * (lower - upper)
     return views
 
 
 @njit(nogil=True, cache=True, fastmath=True)
 def _retouch(views: Array, changes: Array, noise: Array) -> None:
-    """Blur each view's density, bend its tones and add noise."""
+    """Blur each view, bend its tones and add noise."""
     density = np.empty((VIEW + 2, VIEW + 2), np.float32)
     for i in range(len(views)):
         contrast, bend, level, blur, deviation = changes[i]
         for y in range(VIEW + 2):
             for x in range(VIEW + 2):
-                density[y, x] = views[
-                    i, min(max(y - 1, 0), VIEW - 1), min(max(x - 1, 0), VIEW - 1), 0
-                ]
+                density[y, x] = views[i, min(max(y - 1, 0), VIEW - 1), min(max(x - 1, 0), VIEW - 1)]
         for y in range(VIEW):
             above, here, below = density[y], density[y + 1], density[y + 2]
             for x in range(VIEW):
                 around = np.float32(0.25) * (above[x + 1] + below[x + 1] + here[x] + here[x + 2])
                 value = here[x + 1] + blur * (around - here[x + 1])
                 value *= contrast + bend * (abs(value) - np.float32(1))
-                views[i, y, x, 0] = value + level + deviation * noise[i + y * VIEW + x]
+                views[i, y, x] = value + level + deviation * noise[i + y * VIEW + x]

@@ -1,6 +1,6 @@
 """Each object as a small picture for a network: centred, turned, and free of its background.
 
-A crop depends on neither magnification nor exposure. Its scale follows the object's size and
+A crop depends on neither magnification, exposure nor hue. Its scale follows the object's size and
 grows coarser outwards, so that a few samples show both the object's detail and its neighbours.
 """
 
@@ -20,8 +20,6 @@ REACH, SQUEEZE = 1.7, 0.8
 NEAREST, FURTHEST = 1.35, 1.9
 #: Densities level off towards this, so that no glaring speck rules a picture.
 DENSEST = 3.0
-#: Brings the tints of common stains to the range of the density.
-TINT_GAIN = 4.0
 #: A sample is the mean of up to so many points each way, where it spans several pixels.
 MOST_POINTS = 4
 
@@ -30,30 +28,20 @@ _RADII = np.polyval([SQUEEZE, 0, REACH, 0], np.hypot(_PLACES[:, None], _PLACES))
 _SURROUNDINGS = np.flatnonzero((_RADII > NEAREST) & (_RADII < FURTHEST))
 
 
-def aligned_crops(
-    image: Image, regions: Regions, angles: Array | None = None, colour: bool = False
-) -> Array:
-    """(objects, planes, SIDE, SIDE) float32. Rows advance along `angles`, or else the long axis.
+def aligned_crops(image: Image, regions: Regions, angles: Array | None = None) -> Array:
+    """(objects, SIDE, SIDE) float32 densities. Rows advance along `angles`, or else the long axis.
 
-    The first plane is the difference from the background, scaled to a root mean square of 1 on
-    the object and positive there, be the object dark or bright. With `colour`, two more show how
-    red and blue vary about their means within the object, and are 0 outside it.
+    A density is the difference in luminance from the background, scaled to a root mean square of
+    1 on the object and positive there, be the object dark or bright.
     """
     xx, yy, xy = regions.covariances.T
     angles = np.arctan2(2 * xy, xx - yy) / 2 if angles is None else angles
     poses = np.column_stack([regions.centroids, angles, np.sqrt(2 * (xx + yy))])
-    crops = np.zeros((len(regions), 3 if colour else 1, SIDE * SIDE), np.float32)
-    inside = np.empty((len(regions), SIDE * SIDE), bool)
+    crops = np.empty((len(regions), SIDE * SIDE), np.float32)
+    inside = np.empty(crops.shape, bool)
     _sample(luminance(image), regions.labels, poses, crops, inside)
-    if colour and image.channels > 1:
-        # An image of two channels has no blue: its green stands in.
-        channels = [0, 1, min(2, image.channels - 1)]
-        for i, (top, left, bottom, right) in enumerate(regions.boxes):
-            window = image.pixels[top:bottom, left:right].transpose(2, 0, 1)[channels]
-            pose = poses[i] - (left, top, 0, 0)
-            _sample_tints(np.ascontiguousarray(window, np.float32), pose, inside[i], crops[i])
-    _normalise(crops, inside, quantiles(crops[:, 0, _SURROUNDINGS], [0.5]).ravel())
-    return crops.reshape(*crops.shape[:2], SIDE, SIDE)
+    _normalise(crops, inside, quantiles(crops[:, _SURROUNDINGS], [0.5]).ravel())
+    return crops.reshape(len(regions), SIDE, SIDE)
 
 
 @njit(nogil=True, cache=True, fastmath=True, forceinline=True)
@@ -85,29 +73,16 @@ def _sample(grey: Array, labels: Array, poses: Array, crops: Array, inside: Arra
                         down, across = row + (j + 0.5) * step, column + (k + 0.5) * step
                         at_x, at_y = _point(down, across, x, y, cosine, sine)
                         total += bilinear(grey, at_x, at_y)
-                crops[i, 0, row * SIDE + column] = total * step * step
+                crops[i, row * SIDE + column] = total * step * step
                 at_x, at_y = _point(row + 0.5, column + 0.5, x + 0.5, y + 0.5, cosine, sine)
                 within = 0 <= at_x < width and 0 <= at_y < height
                 inside[i, row * SIDE + column] = within and labels[int(at_y), int(at_x)] == i + 1
 
 
 @njit(nogil=True, cache=True, fastmath=True)
-def _sample_tints(window: Array, pose: Array, inside: Array, crop: Array) -> None:
-    x, y, angle, radius = pose
-    cosine, sine = radius * np.cos(angle), radius * np.sin(angle)
-    red, green, blue = window[0], window[1], window[2]
-    for at in range(SIDE * SIDE):
-        if inside[at]:
-            at_x, at_y = _point(at // SIDE + 0.5, at % SIDE + 0.5, x, y, cosine, sine)
-            level = bilinear(green, at_x, at_y)
-            crop[1, at] = bilinear(red, at_x, at_y) - level
-            crop[2, at] = bilinear(blue, at_x, at_y) - level
-
-
-@njit(nogil=True, cache=True, fastmath=True)
 def _normalise(crops: Array, inside: Array, backgrounds: Array) -> None:
     for i in range(len(crops)):
-        grey, own, background = crops[i, 0], inside[i], backgrounds[i]
+        grey, own, background = crops[i], inside[i], backgrounds[i]
         area = total = squares = all_squares = 0.0
         for at in range(len(grey)):
             grey[at] -= background
@@ -121,15 +96,5 @@ def _normalise(crops: Array, inside: Array, backgrounds: Array) -> None:
         scale = 1 / (contrast + 1e-5 * abs(background) + 1e-30)
         signed = np.float32(scale if total >= 0 else -scale)
         for at in range(len(grey)):
-            grey[at] = _levelled(grey[at] * signed)
-        for plane in range(1, crops.shape[1]):
-            tint, mean = crops[i, plane], 0.0
-            for at in range(len(tint)):
-                mean += tint[at] / max(area, 1)
-            for at in range(len(tint)):
-                tint[at] = _levelled(np.float32((tint[at] - mean) * own[at] * scale * TINT_GAIN))
-
-
-@njit(nogil=True, cache=True, fastmath=True, forceinline=True)
-def _levelled(value: float) -> float:
-    return value / np.sqrt(np.float32(1) + value * value * np.float32(DENSEST**-2))
+            density = grey[at] * signed
+            grey[at] = density / np.sqrt(np.float32(1) + density**2 * np.float32(DENSEST**-2))

@@ -4,15 +4,18 @@ import numpy as np
 
 from core.assays.general.example import EXAMPLE
 from core.assays.general.panel import panel
+from core.assays.network import CROP, kernel_method, network_method
 from core.assays.recipe import Assay, Description, Method
 from core.classify.logistic import MeasuresLogistic
 from core.measure.basics import SHADING, SHAPES, basic_shading, basic_shapes
+from core.measure.crops import aligned_crops
 from core.measure.regions import Regions
 from core.records import Array, Image
 from core.segment.foreground import ForegroundSegmenter
 
 SEGMENTER = ForegroundSegmenter()
 PENALTY_C = 1.0
+ALL_MEASURES = ("diameter_px", "length_px", "width_px", *SHAPES, *SHADING)
 
 
 def describe(image: Image, regions: Regions) -> Description:
@@ -21,7 +24,8 @@ def describe(image: Image, regions: Regions) -> Description:
         "perimeter_px": regions.perimeter,
         **basic_shapes(regions),
     }
-    return Description(measures, basic_shading(image, regions))
+    features = basic_shading(image, regions) | {CROP: aligned_crops(image, regions)}
+    return Description(measures, features)
 
 
 def outline_crop(image: Image) -> Array:
@@ -55,12 +59,10 @@ ASSAY = Assay(
     outline_crop=outline_crop,
     describe=describe,
     methods=(
-        _logistic(
-            "logistic",
-            "size, shape, shading and colour",
-            ("diameter_px", "length_px", "width_px", *SHAPES, *SHADING),
-        ),
+        _logistic("logistic", "size, shape, shading and colour", ALL_MEASURES),
         _logistic("logistic-shape", "shape alone", SHAPES),
+        kernel_method(ALL_MEASURES),
+        network_method(),
     ),
     panel=panel,
     example=EXAMPLE,

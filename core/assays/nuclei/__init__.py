@@ -1,9 +1,11 @@
 """Nuclei: misshapen or unevenly stained, after Thibault et al. (2008)."""
 
+from core.assays.network import CROP
 from core.assays.nuclei.example import EXAMPLE
 from core.assays.nuclei.methods import METHODS
 from core.assays.nuclei.panel import panel
 from core.assays.recipe import Assay, Description
+from core.measure.crops import aligned_crops
 from core.measure.curvature import curvature_measures
 from core.measure.regions import Regions
 from core.measure.shape_indexes import shape_indexes
@@ -19,7 +21,7 @@ def describe(image: Image, regions: Regions) -> Description:
     measures |= texture_features(image.grey, regions)
     internal = [name for name in measures if name.startswith(("shell_", "grain_"))]
     features = {name: measures.pop(name) for name in internal}
-    return Description(measures, features)
+    return Description(measures, features | {CROP: aligned_crops(image, regions)})
 
 
 ASSAY = Assay(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from core.assays.network import kernel_method, network_method
 from core.assays.recipe import Method
 from core.classify.gap_rule import GapRule
 from core.classify.logistic import MeasuresLogistic
@@ -71,4 +72,6 @@ METHODS = (
     _paper_model("combined", "Best of shape and texture", SHAPE_INDEXES, COOCCURRENCE_FEATURES),
     Method("outline", "Notches and blebs", OUTLINE_MEASURES, lambda classes: MeasuresLogistic()),
     Method("logistic", "All measures", ALL_MEASURES, lambda classes: MeasuresLogistic()),
+    kernel_method(ALL_MEASURES),
+    network_method(),
 )

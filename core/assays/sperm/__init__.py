@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from core.assays.network import CROP, kernel_method, network_method
 from core.assays.recipe import Assay, Description, Method
 from core.assays.sperm.example import EXAMPLE
 from core.assays.sperm.panel import panel
@@ -12,6 +13,7 @@ from core.classify.lvq import LVQ, Rule
 from core.classify.threshold import PrototypeThreshold
 from core.imaging.luminance import luminance
 from core.measure.alignment import align_heads
+from core.measure.crops import aligned_crops
 from core.measure.curvature import curvature_measures
 from core.measure.morphometry import WIDTH_PROFILE, acrosome_share, head_shape, staining_features
 from core.measure.regions import Regions
@@ -42,6 +44,7 @@ def describe(image: Image, regions: Regions) -> Description:
     widths = np.column_stack([measures[name] for name in WIDTH_PROFILE])
     curvatures = curvature_measures(regions)
     features = {
+        CROP: aligned_crops(image, regions, heads.angles),
         "portrait": heads.portraits,
         "ellipse_picture": heads.ellipse_pictures,
         "staining": staining_features(heads),
@@ -99,6 +102,8 @@ ASSAY = Assay(
             SHAPE_AND_STAINING + SIZES,
             _logistic,
         ),
+        kernel_method(SHAPE_AND_STAINING + SIZES),
+        network_method(upright=True),
         Method(
             "threshold",
             "Distance from the mean normal head",
