@@ -12,7 +12,7 @@ from core.records import Array, Image
 
 EXCLUDED_COLOUR, UNCLASSIFIED_COLOUR = "#f5f5f5", "#f0e442"
 #: A crop shows this many times the usual object's length, and at least this many of its own.
-USUAL_CONTEXT, LEAST_CONTEXT = 1.7, 1.15
+USUAL_CONTEXT, LEAST_CONTEXT = 1.7, 1.3
 
 
 def outline_colours(results: Results, image: AnalysedImage) -> dict[int, str]:

@@ -15,6 +15,8 @@ from core.records import Array
 SUREST_LOGIT = 6.0
 #: With this few labels of one kind, the normal approximation fails at that end.
 FEW = 2
+#: With this many pairs of labels within fields, their likeness is half believed.
+DOUBTFUL_PAIRS = 60
 NEWTON_STEPS = 30
 
 
@@ -62,7 +64,11 @@ def spot_check_interval(
 
     sampling = unexplained * labels * expansion * (expansion - 1) / count**2
     clustering = between_fields(predicted, fields) * (predicted @ predicted)
-    clustering += between_fields(residuals, fields[drawn]) * (residuals @ residuals) * expansion**2
+    # Few pairs of labels share a field, so what they show of it is partly chance.
+    sizes = np.bincount(fields[drawn])
+    trust = 1 - DOUBTFUL_PAIRS / (DOUBTFUL_PAIRS + sizes @ (sizes - 1) / 2)
+    unseen = between_fields(residuals, fields[drawn]) * (residuals @ residuals)
+    clustering += trust * unseen * expansion**2
     interval = wilson(
         estimate, 1 / (1 / count + sampling + clustering / (count**2 * mean * (1 - mean)))
     )

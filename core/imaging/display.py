@@ -56,16 +56,25 @@ def draw_outlines(
 ) -> None:
     """Outline the objects that `colours` names. `labels` shows the picture's part at any size."""
     labels = np.asarray(fromarray(labels).resize(picture.shape[1::-1], Resampling.NEAREST))
-    rim = np.zeros(labels.shape, bool)
-    for one, other in ((np.s_[:-width], np.s_[width:]), (np.s_[:, :-width], np.s_[:, width:])):
+    # A thick line is lined with white, so that it also shows on an object of its own colour.
+    for reach in (width + 1, width) if width > 1 else (width,):
+        rows, columns = np.nonzero(_near_edge(labels, reach) & (labels > 0))
+        ids, which = np.unique(labels[rows, columns], return_inverse=True)
+        known = np.array([number in colours for number in ids.tolist()], bool)[which]
+        names = [
+            colours.get(number, "white") if reach == width else "white" for number in ids.tolist()
+        ]
+        inks = np.array([ImageColor.getrgb(name) for name in names]).reshape(-1, 3)
+        picture[rows[known], columns[known]] = inks[which[known]]
+
+
+def _near_edge(labels: Array, reach: int) -> Array:
+    near = np.zeros(labels.shape, bool)
+    for one, other in ((np.s_[:-reach], np.s_[reach:]), (np.s_[:, :-reach], np.s_[:, reach:])):
         differs = labels[one] != labels[other]
-        rim[one] |= differs
-        rim[other] |= differs
-    rows, columns = np.nonzero(rim & (labels > 0))
-    ids, which = np.unique(labels[rows, columns], return_inverse=True)
-    known = np.array([number in colours for number in ids.tolist()], bool)[which]
-    inks = np.array([ImageColor.getrgb(colours.get(number, "black")) for number in ids.tolist()])
-    picture[rows[known], columns[known]] = inks.reshape(-1, 3)[which[known]]
+        near[one] |= differs
+        near[other] |= differs
+    return near
 
 
 def jpeg(pixels: Array, width: int = 0) -> bytes:

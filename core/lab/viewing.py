@@ -117,7 +117,7 @@ def searched_picture(viewed: Viewed) -> Array:
         dict.fromkeys(viewed.result.ids.tolist(), FOUND_COLOUR),
     )
     zoom = SEARCHED_PX / max(box[2] - box[0], box[3] - box[1])
-    return outlined(viewed.image, viewed.result.mask, colours, box, zoom, 3, viewed.levels)
+    return outlined(viewed.image, viewed.result.mask, colours, box, zoom, 4, viewed.levels)
 
 
 def _step(box: Box) -> int:

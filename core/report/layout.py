@@ -17,7 +17,7 @@ from core.records import Array
 from core.report.charts import GRID, INK, Legend, Plot, SharesPlot
 from core.report.lettering import BOLD, PLAIN, markup, text_width
 
-MARGIN, GUTTER, PADDING = 48, 14, 4
+MARGIN, GUTTER, PADDING = 48, 14, 3
 #: A frame keeps 6 points free on each side.
 WIDTH = A4[0] - 2 * MARGIN - 12
 SAMPLES_PER_CHART = 44
@@ -111,22 +111,9 @@ def _pictures(group: Pictures) -> list[Flowable]:
 
 def _table(table: Table) -> list[Flowable]:
     """A table with more columns than fit is continued below, with its first column again."""
-    size, rows = CELL.fontSize, [table.header, *table.rows]
+    rows, numeric = [table.header, *table.rows], table.numeric
     columns = list(zip(*rows, strict=True))
-    natural = np.array([max(text_width(cell, size, BOLD) for cell in set(c)) for c in columns])
-    numeric = table.numeric
-    # Headers and words may wrap; numbers may not.
-    least = np.array(
-        [
-            max(
-                text_width(part, size, BOLD)
-                for part in (*column[0].split(), *column[1:] * number, "")
-            )
-            for column, number in zip(columns, numeric, strict=True)
-        ]
-    )
-    least = np.maximum(least, np.minimum(natural, WIDTH / 5) * ~np.array(numeric))
-    least, natural = np.minimum(least, WIDTH / 3) + 2 * PADDING + 1, natural + 2 * PADDING + 1
+    natural, least = np.array(list(map(_widths, columns, numeric))).T + 2 * PADDING + 1
     parts = [[0]]
     for column in range(1, len(columns)):
         if least[parts[-1]].sum() + least[column] > WIDTH:
@@ -144,6 +131,15 @@ def _table(table: Table) -> list[Flowable]:
             _ruled([[row[c] for c in part] for row in rows], widths, [numeric[c] for c in part])
         )
     return flow + _caption(table)
+
+
+def _widths(column: Sequence[str], numeric: bool) -> tuple[float, float]:
+    """What a column would like, and the least it needs: words may wrap, and numbers may not."""
+    header, size = column[0], CELL.fontSize
+    body = max((text_width(cell, size) for cell in set(column[1:])), default=0)
+    word = max((text_width(part, size, BOLD) for part in header.split()), default=0)
+    least = max(word, body if numeric else min(body, WIDTH / 8))
+    return max(body, text_width(header, size, BOLD)), min(least, WIDTH / 3)
 
 
 def _ruled(rows: list[list[str]], widths: Array, numeric: list[bool]) -> Flowable:

@@ -219,7 +219,7 @@ def outlined_field(results: Results) -> Picture | None:
     image, colours = field.read(), outline_colours(results, field)
     zoom = FIELD_PX / max(image.shape)
     return Picture(
-        outlined(image, field.result.mask, colours, (0, 0, *image.shape), zoom, 2), field.name
+        outlined(image, field.result.mask, colours, (0, 0, *image.shape), zoom, 3), field.name
     )
 
 

@@ -264,9 +264,10 @@ class Gallery {
     const signature = JSON.stringify([this.view, this.data.views, this.data.classes]);
     if (signature === this.drawnViews) return;
     this.drawnViews = signature;
+    this.views.hidden = !this.data.byClass;
     this.views.replaceChildren(
       ...Object.entries(this.data.views).map(([view, { title }]) => chip(view, null, title)),
-      ...(this.data.byClass ? this.data.classes : []).map((kind) => chip(String(kind.id), kind.colour, kind.name)));
+      ...this.data.classes.map((kind) => chip(String(kind.id), kind.colour, kind.name)));
   }
 
   drawStatus() {

@@ -22,7 +22,7 @@ def show_groups(stored: BatchResults) -> None:
         _choose(stored)
         show_exhibits(judgements.comparison_tables(results), {})
     else:
-        st.write("Give each sample its group to compare the groups with the control.")
+        st.write("Type each sample's group into the table to compare the groups with the control.")
     show_exhibits([judgements.repeats_table(results)], {})
 
     names = [sample.name for sample in results.samples]
@@ -31,6 +31,7 @@ def show_groups(stored: BatchResults) -> None:
         edited = st.data_editor(
             pd.DataFrame(rows, columns=["Sample", "Group", "Replicate", "Repeat of"]),
             hide_index=True,
+            placeholder="",
             disabled=["Sample"],
             column_config={
                 "Replicate": st.column_config.TextColumn(
