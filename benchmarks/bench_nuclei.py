@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,8 @@ FIELD_SETS = ("nuclei-blend", "nuclei-nih3t3", "nuclei-dsb-fluorescence", "nucle
 CROP_SETS = {"nuclei-lamin": "normal", "nuclei-mitocheck": "Interphase"}
 PEERS = ("nyxus==0.11.0", "cp-measure==0.3.0")
 SEARCHED_NUCLEI = 2000
+#: The assay without the method that reads pixels.
+MEASURES_ALONE = replace(ASSAY, methods=tuple(m for m in ASSAY.methods if m.name != "network"))
 
 
 def otsu_watershed(image, truth):
@@ -126,9 +129,11 @@ def classification():
     for name, normal in CROP_SETS.items():
         folder = DATA / "crops" / name
         examples = examples_from_folder(ASSAY, folder, normal=[normal], jobs=1)
-        card = train(ASSAY, examples, jobs=1).card
+        card = train(MEASURES_ALONE, examples, jobs=1).card
         interval = card.accuracy_interval
-        column = {"auto": f"{card.accuracy:.3f} ({interval.low:.2f} to {interval.high:.2f})"}
+        column = {
+            "auto, from measures alone": f"{card.accuracy:.3f} ({interval.low:.2f} to {interval.high:.2f})"
+        }
         column |= {member.method: member.accuracy for member in card.members}
         column["texture-8"] = train(ASSAY, examples, "texture-8", jobs=1).card.accuracy
         column["scikit-image measures and a forest"] = forest_accuracy(folder, examples)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.bench_nuclei import MEASURES_ALONE
 from benchmarks.matching import Matches, match_objects
 from core.analysis.examples import examples_from_folder, examples_from_generated
 from core.analysis.observation import observe
@@ -50,7 +51,7 @@ def test_the_gap_rule_needs_no_training(examples):
     + [(name, "Which measures decided") for name in ("auto", "texture-8", "outline")],
 )
 def test_the_panel_explains_each_kind_of_model(fields, examples, method, deciders):
-    setup = Setup(ASSAY, method and train(ASSAY, examples, method, jobs=1))
+    setup = Setup(ASSAY, method and train(MEASURES_ALONE, examples, method, jobs=1))
     image = fields[0].image
     analysed = AnalysedImage("sample", "field", analyse_image(image, setup), lambda: image)
     results = Results("", setup, CLASSES if method else (), {}, [analysed])
@@ -101,6 +102,6 @@ def test_class_names_tell_the_findings_apart_only_if_they_name_both():
 
 def test_real_lamin_crops_held_out_by_source(data):
     examples = examples_from_folder(ASSAY, data / "crops" / "nuclei-lamin", jobs=1)
-    card = train(ASSAY, examples, jobs=1).card
+    card = train(MEASURES_ALONE, examples, jobs=1).card
     assert card.groups > 1
     assert card.accuracy >= 0.86
