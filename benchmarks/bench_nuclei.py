@@ -132,7 +132,7 @@ def classification():
         card = train(MEASURES_ALONE, examples, jobs=1).card
         interval = card.accuracy_interval
         column = {
-            "auto, from measures alone": f"{card.accuracy:.3f} ({interval.low:.2f} to {interval.high:.2f})"
+            "auto, no network": f"{card.accuracy:.3f} ({interval.low:.2f} to {interval.high:.2f})"
         }
         column |= {member.method: member.accuracy for member in card.members}
         column["texture-8"] = train(ASSAY, examples, "texture-8", jobs=1).card.accuracy

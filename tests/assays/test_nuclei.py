@@ -86,7 +86,8 @@ def test_any_object_has_finite_measures(noise):
     image = Image.from_array(rng.integers(noise + 1, size=labels.shape, dtype=np.uint8))
     for mask in (labels, np.ones_like(labels), np.zeros_like(labels)):
         for name, values in observe(ASSAY, image, measure_regions(mask)).values.items():
-            assert np.isfinite(values).sum() == mask.max(), name
+            assert len(values) == mask.max(), name
+            assert np.isfinite(values).all(), name
 
 
 def test_class_names_tell_the_findings_apart_only_if_they_name_both():
