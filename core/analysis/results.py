@@ -194,10 +194,11 @@ class Results:
             return None
         shown = objects["label"].mask(objects["label"] == "", objects["class"])
         model = self.setup.classifier
+        members = sorted(model.card.members if model else (), key=lambda one: -one.weight)
         return Findings(
             objects.assign(**{"class": shown.replace("", UNCLASSIFIED)}),
             self.classes,
-            model.classifiers if model else {},
+            {one.method: model.classifiers[one.method] for one in members} if model else {},
             self._specimen,
         )
 

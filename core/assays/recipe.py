@@ -54,7 +54,8 @@ class Findings:
 
     `objects` has the counted objects (at least one), with the columns of `objects.csv`; its
     `class` is a person's label where there is one, and "unclassified" with no classifier.
-    `classifiers` are the model's fitted methods, by name; their y index `classes`.
+    `classifiers` are the model's fitted methods, by name, the weightiest first; their y index
+    `classes`.
     """
 
     objects: pd.DataFrame
