@@ -41,7 +41,7 @@ def test_correcting_every_error_does_not_correct_twice(smids):
     assert tally([smids], 15, pick=errors).coverage >= 0.93
 
 
-@pytest.mark.parametrize(("factor", "kept"), [(1.03, True), (1.5, False)])
+@pytest.mark.parametrize(("factor", "kept"), [(1.03, 1.0), (1.5, 0.0)])
 def test_another_magnification_is_judged_by_its_size(smids, factor, kept):
     conditions = smids.conditions.copy()
     conditions[:, :2] += np.log(factor)
