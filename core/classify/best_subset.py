@@ -70,7 +70,7 @@ def _fit(design: Array, y: Array) -> tuple[Array, float]:
         weights -= step
         if step @ gradient < SETTLED_LOSS:
             break
-    return weights, _loss(design @ weights, y) + weights @ _ridge(design) @ weights / 2
+    return weights, float(_loss(design @ weights, y) + weights @ _ridge(design) @ weights / 2)
 
 
 def _held_out_loss(design: Array, y: Array, folds: int) -> float:

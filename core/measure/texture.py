@@ -89,7 +89,7 @@ def _resample_turned(image: Array, step: float) -> Array:
         line[:], total = 0, 0.0
         for y in range(max(int(centre - reach + 1), 0), min(int(centre + reach + 1), height)):
             weight, row = np.float32(1 - abs(y - centre) / reach), image[y]
-            total += weight
+            total += float(weight)
             for x in range(width):
                 line[x] += weight * row[x]
         for x in range(width):

@@ -44,7 +44,9 @@ def find_blobs(grey: Array) -> list[Blobs]:
             peaks = _peaks(np.pad(grey, MIRROR_PX, "reflect"))
             centres = (peaks[:, :2] - MIRROR_PX + 0.5) * step - 0.5
             # At its best scale, a disc of contrast 1 curves by 1 / (e × variance).
-            scales.append(Blobs(step * np.sqrt(2 * wanted), centres, peaks[:, 2] * np.e * wanted))
+            scales.append(
+                Blobs(step * np.sqrt(2 * wanted), centres, peaks[:, 2] * np.exp(1) * wanted)
+            )
         variance = OCTAVE_VARIANCE
     return scales
 
