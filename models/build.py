@@ -6,6 +6,7 @@ SMIDS is that data set's folder, with the subfolders normal, abnormal and non_sp
 """
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +15,10 @@ import numpy as np
 from core.analysis.card import Card, Member
 from core.analysis.examples import examples_from_folder, examples_from_generated
 from core.analysis.model import Model
+from core.analysis.model_file import save_model_file
 from core.analysis.shipped import EXAMPLE_SEED, draw_fields, example_path, starter_path
 from core.analysis.training import candidate_methods, train
-from core.assays import get_assay
+from core.assays import ASSAY_NAMES, get_assay
 from core.assays.fluorospheres import STARTER_CLASSES, starter_fields
 from core.assays.recipe import Assay
 from core.records import ObjectClass
@@ -61,15 +63,17 @@ def fluorosphere_starter(assay: Assay, smids: Path) -> Model:
 STARTERS = {"sperm": sperm_starter, "nuclei": nuclei_starter, "fluorospheres": fluorosphere_starter}
 
 
-def main(smids: Path, names: list[str]) -> None:
+def save(model: Model, path: Path) -> None:
+    save_model_file(path, model.to_bytes())
+    print(f"{path.name}: {model.card.verdict}", flush=True)
+
+
+def main(smids: Path, names: Sequence[str]) -> None:
     for assay in map(get_assay, names):
-        for path, model in (
-            (starter_path(assay), STARTERS[assay.name](assay, smids)),
-            (example_path(assay), example_model(assay)),
-        ):
-            path.write_bytes(model.to_bytes())
-            print(f"{path.name}: {model.card.verdict}")
+        if assay.name in STARTERS:
+            save(STARTERS[assay.name](assay, smids), starter_path(assay))
+        save(example_model(assay), example_path(assay))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or list(STARTERS))
+    main(Path(sys.argv[1]), sys.argv[2:] or ASSAY_NAMES)

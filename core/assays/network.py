@@ -11,9 +11,10 @@ from core.classify.kernel_ridge import KernelRidge
 CROP = "crop"
 
 
-def kernel_method(measures: tuple[str, ...]) -> Method:
-    title = "Likeness to labelled objects (kernel ridge regression)"
-    return Method("kernel", title, measures, lambda _: KernelRidge())
+def kernel_method(
+    measures: tuple[str, ...], name: str = "kernel", what: str = "all measures"
+) -> Method:
+    return Method(name, f"Kernel ridge regression on {what}", measures, lambda _: KernelRidge())
 
 
 def network_method(upright: bool = False) -> Method:

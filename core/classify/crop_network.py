@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from core.classify.base import Classifier
-from core.classify.views import FIXED_VIEWS, changed_views, fixed_views
+from core.classify.views import FIXED_VIEWS, changed_views, fixed_views, with_faint_map
 from core.errors import ModelError
 from core.measure.crops import SIDE
 from core.nn.layers import Tensor, add, backward, fold, initial_weights, linear
@@ -17,6 +17,8 @@ from core.nn.pooling import max_pool, mean_pool
 from core.nn.threads import one_blas_thread
 from core.records import Array
 
+#: A view's two maps, once each block of 2 × 2 samples is folded into one.
+INPUTS = 8
 #: The maps of each 3 × 3 layer, and the layers after which they are halved in size.
 WIDTHS, POOLED = (16, 32, 32, 64, 64), (0, 2)
 #: The most networks of a committee: one for each view.
@@ -126,7 +128,7 @@ class CropNetwork(Classifier):
     def _layers(self) -> list[tuple[int, ...]]:
         """The shapes of the weights and biases, in the order of their use."""
         last = WIDTHS[-1]
-        layers: list[tuple[int, ...]] = [(3, 3, *pair) for pair in pairwise((4, *WIDTHS))]
+        layers: list[tuple[int, ...]] = [(3, 3, *pair) for pair in pairwise((INPUTS, *WIDTHS))]
         layers += [(1, last), (last, last), (last, len(self.classes_))]
         return [shape for layer in layers for shape in (layer, layer[-1:])]
 
@@ -142,7 +144,7 @@ def _forward(weights: Sequence[Tensor], views: Array, sizes: Array) -> Tensor:
     def layer(x: Tensor, rectify: bool = True) -> Tensor:
         return linear(x, next(remaining), next(remaining), rectify)
 
-    x = fold(Tensor(views[..., None]))
+    x = fold(Tensor(with_faint_map(views)))
     for depth in range(len(WIDTHS)):
         x = max_pool(layer(x)) if depth in POOLED else layer(x)
     size = np.clip(sizes / SIZE_UNIT, -LARGEST_SIZE, LARGEST_SIZE).astype(np.float32)[:, None]

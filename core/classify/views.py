@@ -15,11 +15,13 @@ VIEW, SPAN = 32, 0.84
 #: Deviations of the turn in radians, the log of the zoom, and the shift in a crop's samples.
 TURN, ZOOM, SHIFT = 0.2, 0.05, 0.8
 #: Deviations of the log of the contrast, the bend of the tone curve, and the background's level.
-CONTRAST, BEND, LEVEL = 0.1, 0.1, 0.04
+CONTRAST, BEND, LEVEL = 0.1, 0.1, 0.02
 #: The most noise, as a density; and the range of the share of a blur, which sharpens below 0.
-NOISE, BLUR = 0.08, (-0.3, 0.7)
+NOISE, BLUR = 0.05, (-0.3, 0.7)
 #: How often an object is shown upside down, if it has an upper end: that may have been mistaken.
 MISTAKEN_SHARE = 0.1
+#: The density at which a view's second map is half full.
+FAINT = 0.12
 #: The turn, and the signs across and down, of each view that an object is judged on.
 FIXED_VIEWS = ((0.0, 1, 1), (0.0, -1, 1), (0.1, 1, -1), (0.1, -1, -1), (-0.1, 1, 1))
 
@@ -44,6 +46,16 @@ def changed_views(crops: Array, upright: bool, rng: np.random.Generator) -> Arra
     noise = rng.standard_normal(VIEW * VIEW + count, np.float32)
     _retouch(views, np.column_stack([*tones, *flaws]).astype(np.float32), noise)
     return views
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def with_faint_map(views: Array) -> Array:
+    """Each view beside a copy in which faint things, such as a tail, show as strongly as dense."""
+    flat = views.reshape(-1)
+    maps = np.empty(2 * len(flat), np.float32)
+    for i in range(len(flat)):
+        maps[2 * i], maps[2 * i + 1] = flat[i], flat[i] / (abs(flat[i]) + np.float32(FAINT))
+    return maps.reshape(len(views), VIEW, VIEW, 2)
 
 
 def _frames(

@@ -15,13 +15,13 @@ from core.records import Array, Image
 
 SIDE = 40
 #: The place u of a crop, from -1 to 1, shows what lies REACH u + SQUEEZE u³ radii from the centre.
-REACH, SQUEEZE = 1.7, 0.8
+REACH, SQUEEZE = 1.55, 1.9
 #: The background is the median between these distances from the centre, in radii.
 NEAREST, FURTHEST = 1.35, 1.9
 #: Densities level off towards this, so that no glaring speck rules a picture.
 DENSEST = 3.0
 #: A sample is the mean of up to so many points each way, where it spans several pixels.
-MOST_POINTS = 4
+MOST_POINTS = 3
 
 _PLACES = (np.arange(SIDE) + 0.5) * 2 / SIDE - 1
 _RADII = np.polyval([SQUEEZE, 0, REACH, 0], np.hypot(_PLACES[:, None], _PLACES)).ravel()
@@ -63,7 +63,7 @@ def _sample(grey: Array, labels: Array, poses: Array, crops: Array, inside: Arra
     for i in range(len(poses)):
         x, y, angle, radius = poses[i]
         cosine, sine = radius * np.cos(angle), radius * np.sin(angle)
-        points = min(int(2 * REACH * radius / SIDE + 0.5) or 1, MOST_POINTS)
+        points = min(int(2 * REACH * radius / SIDE) + 1, MOST_POINTS)
         step = 1 / points
         for row in range(SIDE):
             for column in range(SIDE):

@@ -31,10 +31,11 @@ PRESETS = ((3, 3), (1, 7))
 CURVATURES = ("least_curvature", "greatest_curvature", "curvature_deviation", "concave_turning")
 SIZES = ("area_px", "length_px", "width_px")
 #: What is the same at any magnification.
-SHAPE_AND_STAINING = (
+SHAPE = (
     *("ellipticity", "elongation", "regularity", "rugosity", "taper", "asymmetry"),
-    *("ellipse_misfit", "acrosome_share", "relative_widths", "curvatures", "staining"),
+    *("ellipse_misfit", "acrosome_share", "relative_widths", "curvatures"),
 )
+SHAPE_AND_STAINING = (*SHAPE, "staining")
 PENALTY_C = 0.1
 
 
@@ -103,6 +104,7 @@ ASSAY = Assay(
             _logistic,
         ),
         kernel_method(SHAPE_AND_STAINING + SIZES),
+        kernel_method(SHAPE + SIZES, "kernel-shape", "shape and size"),
         network_method(upright=True),
         Method(
             "threshold",
