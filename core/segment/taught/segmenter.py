@@ -103,7 +103,10 @@ class Segmenter:
         grid = self.grid(image)
         image = without_ink(image)
         levels = self.levels(image)
-        size = min(tile_cells, TILE_PX / grid.step) // ALIGNMENT_CELLS
+        # Beyond two threads the tiles shrink, so that memory does not grow with the cores.
+        size = (
+            min(tile_cells, TILE_PX / grid.step) * (2 / max(threads, 2)) ** 0.5 // ALIGNMENT_CELLS
+        )
         bands = grid.tiles(max(int(size), 1) * ALIGNMENT_CELLS)
         tiles = [tile for band in bands for tile in band]
         if not levels.signals:
