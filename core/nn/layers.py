@@ -143,7 +143,7 @@ def _swap(blocks: Array) -> Array:
 
 
 @njit(nogil=True, cache=True)
-def _activate(rows: Array, bias: Array, floor: float, rounder: float) -> None:
+def _activate(rows: Array, bias: Array, floor: np.float32, rounder: np.float32) -> None:
     # Rows are too short to vectorise one by one, so the bias is repeated over many of them.
     repeated = np.empty((256 // len(bias) + 1) * len(bias), np.float32)
     for start in range(0, len(repeated), len(bias)):

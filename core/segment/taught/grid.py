@@ -97,7 +97,7 @@ def within(inner: Window, outer: Window) -> Window:
 def for_kernels(pixels: Array) -> Array:
     """Pixels in one of the three types that kernels are compiled for. Gaps (NaN) become 0."""
     if pixels.dtype in (np.uint8, np.uint16):
-        return np.require(pixels, requirements="CW")
+        return np.require(pixels, requirements=("C", "W"))
     return np.nan_to_num(np.ascontiguousarray(pixels, np.float32), posinf=0, neginf=0)
 
 

@@ -44,7 +44,7 @@ class Lesson:
     @cached_property
     def runs(self) -> Runs:
         """The objects of a mask, or the object strokes of paint, numbered from 1."""
-        marks = self.paint == OBJECT if self.mask is None else self.mask
+        marks = self.codes == OBJECT if self.mask is None else self.mask
         if marks.dtype == bool:
             return connected(marks)
         table = Runs.from_labels(np.maximum(marks, 0)).table

@@ -74,7 +74,7 @@ def _measure(
     noise = noises[:, : math.ceil(0.75 * noises.shape[1])].mean(axis=1)
     median = _quantile(means, 0.5)
     margin = SIGNAL_DEVIATIONS * noise + 1e-5 * np.abs(median)
-    count = np.count_nonzero(np.abs(means - median[:, None]) > margin[:, None])
+    count = int(np.count_nonzero(np.abs(means - median[:, None]) > margin[:, None]))
     bend = np.maximum(margin, LIGHTING_BEND * (means[:, -1] - means[:, 0]))
     if all(_is_smooth(blocks, bend) for blocks, _ in parts):
         count = 0
@@ -91,7 +91,7 @@ def _measure(
         black = np.minimum(means[:, 0], 0)
         span = _quantile(means, LIGHT_QUANTILE) - black
         span = np.maximum(span, TOE * (means[:, -1] - black).max())
-    return Levels(black, np.where(span > 0, span, 1).astype(np.float32), int(count))
+    return Levels(black, np.where(span > 0, span, 1).astype(np.float32), count)
 
 
 def logarithm(planes: Array) -> Array:

@@ -46,7 +46,7 @@ class Sheet:
         contrast = gaussian(np.square(grey - gaussian(grey, 3.0)), 3.0)
         near = np.minimum(gaussian(self.shares[1] + self.shares[2], 4.0), np.float32(0.1))
         interest = sum(part / max(part.sum(), 1e-9) for part in (known, near, np.sqrt(contrast)))
-        return interest * self.emphasis
+        return np.multiply(interest, self.emphasis)
 
     @property
     def emphasis(self) -> Array | float:

@@ -61,7 +61,7 @@ def fit(sheets: Sequence[Sheet], rng: np.random.Generator, progress: Progress) -
     deviation[is_grey] = features[:, is_grey].std(axis=0)
     features = (features - mean) / deviation
     if not complete:
-        noise = np.repeat(np.float32(LEVEL_NOISE), features.shape[1] // LEVELS)
+        noise = np.repeat(np.array(LEVEL_NOISE, np.float32), features.shape[1] // LEVELS)
         noise.reshape(LEVELS, -1)[:, len(sheets[0].planes)] = 0  # Roughness needs a wide view.
         features += noise * rng.standard_normal(features.shape, np.float32)
 

@@ -23,10 +23,9 @@ def trace_runs(
     column_firsts, column_shares = grid.between(1, tile[1])
     cover = grid.cover(tile)
     coarse = odds - (gains[:, None, None] * means).sum(axis=0) if gains.any() else odds
-    return _trace(
-        *(np.ascontiguousarray(coarse), np.ascontiguousarray(basins), pixels, gains),
-        *(row_firsts, row_shares, column_firsts, column_shares, cover[0].start, cover[1].start),
-    )
+    coarse, basins = np.ascontiguousarray(coarse), np.ascontiguousarray(basins)
+    spans = row_firsts, row_shares, column_firsts, column_shares
+    return _trace(coarse, basins, pixels, gains, *spans, cover[0].start, cover[1].start)
 
 
 @njit(nogil=True, cache=True)

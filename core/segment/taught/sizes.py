@@ -73,8 +73,8 @@ def _sizes(runs: Runs, indices: Sequence[int], zoom: float) -> list[Size]:
         if areas[index] > REGION_SHARE * height * width:
             rows, starts, stops, _ = runs.table[runs.table[:, LABEL] == index + 1].T
             edges = (rows[0] == 0, rows[-1] == height - 1, starts.min() == 0, stops.max() == width)
-            region = np.count_nonzero(edges) > 1
-        sizes.append(Size(areas[index] / zoom**2, bool(region)))
+            region = bool(np.count_nonzero(edges) > 1)
+        sizes.append(Size(areas[index] / zoom**2, region))
     return sizes
 
 

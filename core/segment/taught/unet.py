@@ -114,7 +114,7 @@ def _batch(
         centre = np.array(divmod(sites[rng.integers(len(sites))], stack.shape[1]))
         centre += rng.integers(-CROP_CELLS // 4, CROP_CELLS // 4 + 1, 2)
         # Interpolation blurs, so every other crop is only turned by quarters.
-        angle, sizes = rng.integers(4) * np.pi / 2, np.ones(2)
+        angle, sizes = float(rng.integers(4)) * np.pi / 2, np.ones(2)
         if crop % 2:
             angle = rng.uniform(0, 2 * np.pi)
             sizes = np.exp(rng.normal(0, SIZE_JITTER) + rng.normal(0, SIZE_JITTER / 2, 2))
