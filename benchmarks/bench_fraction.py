@@ -1,7 +1,7 @@
 """How right, and how honest, a sample's fraction is on each basis.
 
-The ten splits use the quick logistic candidate; MICROTALLY_FRACTION_METHOD names another method,
-and MICROTALLY_FRACTION_SPLITS takes fewer splits.
+Where a model is trained for each of ten splits, it is the quick logistic candidate.
+MICROTALLY_FRACTION_METHOD names another, and MICROTALLY_FRACTION_SPLITS takes fewer splits.
 """
 
 import os
@@ -16,9 +16,10 @@ from scipy import ndimage
 from benchmarks.drawn_samples import FRACTIONS, SIZE, Pool, binormal_pool, subset, tally
 from benchmarks.harness import DATA, peer_python, print_table
 from core.analysis.examples import examples_from_folder, examples_from_generated
+from core.analysis.model import read_model
 from core.analysis.observation import crop_labels, join_observations, observe
 from core.analysis.parallel import parallel_map
-from core.analysis.shipped import draw_fields
+from core.analysis.shipped import draw_fields, starter_path
 from core.analysis.sources import list_files
 from core.analysis.training import train
 from core.assays import get_assay
@@ -157,6 +158,18 @@ def beside_quapy(same):
     print_table("The same SMIDS scores", ["", "Mean error (points)"], rows)
 
 
+def default_classifier(sperm):
+    """The starter is `auto` on SMIDS. Half of its held-out scores correct samples of the others."""
+    model, splits = read_model(starter_path(sperm).read_bytes(), sperm), []
+    for split in range(SPLITS):
+        order = np.random.default_rng(split).permutation(len(model.held_out.truth))
+        known, test = map(model.held_out.select, np.array_split(order, 2))
+        scores = test.truth, test.probabilities.astype(float), test.conditions
+        splits.append(Pool(model.card.classes, *scores, replace(model, held_out=known)))
+    print_table("The default classifier", HEADER, [row("SMIDS", tally(splits, PER_FRACTION))])
+    beside_quapy(splits)
+
+
 def model_basis(sperm, smids, models):
     same = pools(models, smids.observation, smids.y)
     nuclei = get_assay("nuclei")
@@ -172,7 +185,6 @@ def model_basis(sperm, smids, models):
         ),
     }
     print_table("The basis `model`", HEADER, [row(*case) for case in cases.items()])
-    beside_quapy(same)
 
 
 def clustering(sperm):
@@ -252,6 +264,7 @@ def main():
     sperm = get_assay("sperm")
     smids = examples_from_folder(sperm, SMIDS, ignore=["non_sperm"])
     models = trained(sperm, smids)
+    default_classifier(sperm)
     model_basis(sperm, smids, models)
     spot_check(smids, models)
     clustering(sperm)

@@ -10,9 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 class Given(ClassifierMixin, BaseEstimator):
     """A classifier whose inputs are already its probabilities."""
 
-    classes_ = np.arange(3)
-
-    def fit(self, X, y):
+    def fit(self, X=None, y=None):
+        self.classes_ = np.arange(3)
         return self
 
     def predict_proba(self, X):
@@ -25,11 +24,11 @@ class Given(ClassifierMixin, BaseEstimator):
 def quantifiers():
     fixed = {"fit_classifier": False, "val_split": None}
     return {
-        "ACC": aggregative.ACC(Given(), **fixed),
-        "PACC": aggregative.PACC(Given(), **fixed),
-        "EMQ": aggregative.EMQ(Given(), fit_classifier=False),
-        "DMy": aggregative.DMy(Given(), **fixed),
-        "KDEyML": aggregative.KDEyML(Given(), **fixed),
+        "ACC": aggregative.ACC(Given().fit(), **fixed),
+        "PACC": aggregative.PACC(Given().fit(), **fixed),
+        "EMQ": aggregative.EMQ(Given().fit(), fit_classifier=False),
+        "DMy": aggregative.DMy(Given().fit(), **fixed),
+        "KDEyML": aggregative.KDEyML(Given().fit(), **fixed),
     }
 
 
