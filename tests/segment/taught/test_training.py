@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from benchmarks.matching import dice, load_fields, match_objects
-from benchmarks.scribbles import scribble
+from benchmarks.scribbles import BRUSH_RADIUS_PX, scribble
 from core.errors import Cancelled, TrainingError
 from core.records import Image
 from core.segment.taught import (
@@ -31,6 +31,16 @@ def painted(seeds, boundary, **field):
     return [scribble(disc_lesson(seed, (200, 240), **field), rng, boundary) for seed in seeds]
 
 
+def stray_share(field, labels):
+    """Wrong pixels beyond a brush's reach of the true outlines, over the objects' area.
+
+    Strokes cannot say where in a boundary stroke the outline lies.
+    """
+    inside, brush = field.mask > 0, 2 * BRUSH_RADIUS_PX + 1
+    near = ndimage.maximum_filter(inside, brush) != ndimage.minimum_filter(inside, brush)
+    return (((labels > 0) != inside) & ~near).sum() / inside.sum()
+
+
 def test_a_stroke_is_the_pixels_within_its_radius_and_the_eraser_clears_them():
     line = Stroke(OBJECT, 2, ((-5, 4), (12, 4), (12, 30)))
     path = np.zeros((12, 20), bool)
@@ -48,7 +58,7 @@ def test_a_few_strokes_teach_the_objects_and_their_size(boundary, radius):
     field = disc_lesson(10, (200, 240), radius)
     labels = segmenter.segment(field.image)
     assert segmenter.object_px == pytest.approx(2 * radius, rel=0.2)
-    assert dice(field.mask, labels) > 0.88
+    assert stray_share(field, labels) < 0.05
     assert f1(field, labels) > 0.9
 
 
@@ -56,7 +66,7 @@ def test_the_unet_learns_from_strokes(monkeypatch):
     monkeypatch.setattr(unet, "MOST_STEPS", 60)
     field = disc_lesson(10)
     labels = fit_segmenter(painted([0], boundary=True), "unet").segment(field.image)
-    assert dice(field.mask, labels) > 0.9
+    assert stray_share(field, labels) < 0.05
 
 
 def test_one_seed_gives_one_segmenter():
