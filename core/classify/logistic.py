@@ -1,5 +1,8 @@
 """Logistic regression on all of an assay's measures."""
 
+from collections.abc import Mapping
+from typing import ClassVar
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
@@ -13,7 +16,10 @@ CLIP_DEVIATIONS = 4.0
 class MeasuresClassifier(Classifier):
     """A classifier that puts measures of any unit on one scale."""
 
-    shapes = {"centre_": ("features",), "scale_": ("features",)}
+    shapes: ClassVar[Mapping[str, tuple[str | int, ...]]] = {
+        "centre_": ("features",),
+        "scale_": ("features",),
+    }
 
     def _fit_scales(self, X: Array) -> None:
         self.centre_ = X.mean(axis=0, dtype=float)
