@@ -51,7 +51,9 @@ def nuclei_starter(assay: Assay, smids: Path) -> Model:
     (rule,) = candidate_methods(assay, "gap-rule")
     classes = ObjectClass("normal", "normal"), ObjectClass("abnormal", "abnormal")
     fitted = rule.build(classes).fit(np.zeros((2, len(rule.reads))), np.arange(2))
-    member = Member(rule.name, rule.reads, len(rule.reads), sharpness=1, weight=1, accuracy=None)
+    member = Member(
+        rule.name, rule.reads, len(rule.reads), sharpness=1.0, weight=1.0, accuracy=None
+    )
     card = Card(assay.name, rule.name, classes, (member,), GAP_RULE_ORIGIN, channels=1)
     return Model(card, {rule.name: fitted})
 

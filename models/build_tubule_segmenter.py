@@ -30,14 +30,13 @@ from core.assays.tubules.drawing import (
 )
 from core.imaging.filters import bilinear, gaussian
 from core.measure.density import glass_level, optical_density, resized, tissue_density
-from core.measure.depth import object_depth
 from core.nn.layers import Tensor, backward, initial_weights
 from core.nn.optimiser import Optimiser
 from core.records import Array
 from core.segment.taught import unet
+from core.segment.tubules.finding import depth_map, inner_depth
 from core.segment.tubules.network import (
     DEPTH,
-    FULL_DEPTH,
     INSIDE,
     LUMEN,
     MAPS,
@@ -72,13 +71,8 @@ def doubtful(labels: Array, light: Array) -> Array:
 
 
 def _opened(mask: Array, radius: float) -> Array:
-    centres = _depth(mask.astype(np.int32)) > radius
-    return mask & (_depth((~centres).astype(np.int32)) <= radius) if centres.any() else centres
-
-
-def _depth(labels: Array, margin: int = 64) -> Array:
-    """As `object_depth`, but the image's edge is no outline."""
-    return object_depth(np.pad(labels, margin, "edge"))[margin:-margin, margin:-margin]
+    centres = inner_depth(mask) > radius
+    return mask & (inner_depth(~centres) <= radius) if centres.any() else centres
 
 
 def make_sheet(
@@ -87,10 +81,7 @@ def make_sheet(
     step = tubule_px / TUBULE_CELLS / FINENESS
     shape = round(labels.shape[0] / step), round(labels.shape[1] / step)
     lights = [resized(pixels[..., channel], shape) for channel in range(3)]
-    depth = _depth(labels)
-    radii = np.zeros(labels.max() + 1, np.float32)
-    np.maximum.at(radii, labels.ravel(), depth.ravel())
-    depth = np.minimum(depth / (FULL_DEPTH * np.maximum(radii, tubule_px / 5))[labels], 1)
+    depth = depth_map(labels, labels.max(), tubule_px)[0]
     inside, lumen, depth, known = (resized(p, shape) for p in (labels > 0, lumens, depth, known))
     near_wall = 4 * gaussian(inside, 2.0) * gaussian(1 - inside, 2.0)
     densities = [optical_density(light, glass_level(light)) for light in lights]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from core.assays.recipe import Assay
 
-ASSAY_NAMES = ("sperm", "nuclei", "fluorospheres", "general")
+ASSAY_NAMES = ("sperm", "nuclei", "fluorospheres", "tubules", "general")
 
 
 def get_assay(name: str) -> "Assay":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from core.assays.network import network_method
 from core.assays.recipe import Assay, Method
 from core.assays.tubules.description import ALL_MEASURES, describe
 from core.assays.tubules.example import EXAMPLE
@@ -25,6 +26,7 @@ def _paper_network(name: str, title: str, shares: Sequence[float], pretrained: b
 
 METHODS = (
     Method("logistic", "All measures", ALL_MEASURES, lambda c: FindingsLogistic(findings_of(c))),
+    network_method(),
     _paper_network("hyperlayer", "Hyperlayer network", PAPER_SHARES, pretrained=True),
     _paper_network("auto-encoders", "Auto-encoder stack", TOP_ONLY, pretrained=True),
     _paper_network("plain-network", "The paper's plain network", TOP_ONLY, pretrained=False),

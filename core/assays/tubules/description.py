@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.assays.network import CROP
 from core.assays.recipe import Description
+from core.imaging.filters import gaussian
 from core.measure.basics import basic_shapes
+from core.measure.crops import aligned_crops
 from core.measure.density import relative_density, resized
 from core.measure.depth import object_depth
 from core.measure.regions import Regions
@@ -19,6 +22,8 @@ OBLIQUE_RATIO, OBLIQUE_SOLIDITY = 1.5, 0.9
 #: A tubule is measured at this many pixels to a cell of the network.
 FINENESS = 2
 MARGIN_CELLS, LONGEST_CELLS = 12, 256
+#: A lumen's edge may move about this far, if the stain differs this much across it.
+EDGE_PX, LEAST_LUMEN_CONTRAST = 2.0, 0.3
 SHAPES = ("aspect_ratio", "circularity", "solidity")
 #: What the logistic regression reads.
 ALL_MEASURES = (
@@ -70,6 +75,7 @@ def describe(image: Image, regions: Regions) -> Description:
         "tubule_likeness": likeness,
     }
     features = {
+        CROP: aligned_crops(image, regions),
         "texture": np.array(textures, np.float32).reshape(-1, TEXTURE_VALUES),
         "patch": np.array(patches, np.float16).reshape(-1, PATCH_PX, PATCH_PX),
     }
@@ -98,9 +104,23 @@ def close_up(image: Image, regions: Regions, index: int) -> CloseUp:
     return CloseUp(
         float(np.sqrt(own.size / inside.size)),
         *(density, nuclear, object_depth(inside.astype(np.int32))),
-        lumen=inside & (resized(maps[LUMEN], shape) > 0.5),
+        lumen=inside & _sharpened(resized(maps[LUMEN], shape) > 0.5, density),
         likeness=float(resized(maps[INSIDE], shape)[inside].mean()),
     )
+
+
+def _sharpened(lumen: Array, density: Array) -> Array:
+    """Move a lumen's edge to where the stain is half way between the lumen's and the lining's."""
+    if not lumen.any():
+        return lumen
+    near, smooth = gaussian(lumen.astype(np.float32), EDGE_PX), gaussian(density, 0.7)
+    within, around = smooth[lumen & (near < 0.98)], smooth[~lumen & (near > 0.02)]
+    if not (within.size and around.size):
+        return lumen
+    pale, stained = np.median(within), np.median(around)
+    if stained - pale < LEAST_LUMEN_CONTRAST:
+        return lumen
+    return np.where(smooth < (pale + stained) / 2, near > 0.1, near > 0.9)
 
 
 def patch(image: Image, regions: Regions, index: int) -> Array:

@@ -19,18 +19,33 @@ from core.segment.tubules.network import DEPTH, FULL_DEPTH, INSIDE, TUBULE_CELLS
 LEAST_DIP = 0.25
 #: A tubule's summit is at least this high, and its width this share of a typical one's.
 LEAST_SUMMIT, LEAST_WIDTH = 0.6, 0.22
+#: A tubule's core lies above this value of the depth map. Its wall may lie so many cells further
+#: out than that implies.
+CORE_DEPTH, SLACK_CELLS = 0.25, 1.5
+#: A notch is closed unless a disc of this share of the core's radius fits in it.
+NOTCH = 0.3
+#: Down to this value of the depth map, at most this share of a tubule is paler than `PALE`.
+LINING_DEPTH, MOST_BARE_LINING, PALE = 0.35, 0.4, 0.2
 #: Below this `Sighting.likeness`, an object is something else.
 LEAST_LIKENESS = 0.3
 #: The scales tried lie this far apart. The finest is that of tubules 34 pixels wide.
 SCALE_RATIO, FINEST_STEP_PX = 1.5, 0.6
+#: Outlines are drawn on a grid this much finer, where thin walls and shrunken tubules show better.
+FINAL_STEP = 0.68
+#: The coarser grid sees better what belongs together, so it has this much say in each map.
+COARSE_SHARES = {INSIDE: 0.25, DEPTH: 0.65}
 #: A scale is tried on a window of this side. `MOST_CELLS` bounds the memory of the final pass.
 TRIAL_CELLS, MOST_CELLS = 224, 6_000_000
+#: An object that the image's edge cuts is taken to go on for so many cells.
+EDGE_REACH = 64
 #: A grid of up to this many cells is looked at in four turns.
-FEW_CELLS = 500_000
+FEW_CELLS = 700_000
 #: The scale of a large image comes from so many windows a side, of this size.
 SLIDE_WINDOWS, SLIDE_WINDOW_PX = 3, 2560
 #: The widest that a typical tubule may be, over the image's shorter side.
 WIDEST_TUBULE = 1.1
+#: Cells this far apart agree at least this well, or the picture is noise.
+STRUCTURE_CELLS, LEAST_AGREEMENT = 3, 0.05
 #: With less merit than this at its best scale, an image shows no tubules.
 LEAST_MERIT = 0.02
 #: In a crop, the tubule covers at least this share.
@@ -60,8 +75,13 @@ class TubuleSegmenter:
         step = self.step or find_step(light)[0]
         if not step:
             return np.zeros(image.shape, np.int32)
-        density = _on_grid(light, max(step, np.sqrt(light.size / MOST_CELLS)))
-        return _enlarged(sight(density, 4 if density.size <= FEW_CELLS else 1), image.shape)
+        step = max(step, np.sqrt(light.size / MOST_CELLS) / FINAL_STEP)
+        coarse, fine = _on_grid(light, step), _on_grid(light, FINAL_STEP * step)
+        views = 4 if fine.size <= FEW_CELLS else 1
+        broad, maps = predict(coarse, views), predict(fine, views)
+        for kind, share in COARSE_SHARES.items():
+            maps[kind] += share * (resized(broad[kind], fine.shape) - maps[kind])
+        return _enlarged(sight(fine, maps), image.shape)
 
     def settled_on(self, sample: Image) -> Callable[[Image], Array]:
         """One scale for all the tiles of the large image that `sample` comes from."""
@@ -87,7 +107,7 @@ def outline_tubule(image: Image) -> Array:
         min(height, width) / TUBULE_CELLS / CROP_OVER_TUBULE, max(height, width) / TRIAL_CELLS
     )
     density = _on_grid(image.grey, step)
-    seen = sight(density, 2)
+    seen = sight(density, predict(density, 2))
     if seen.areas.max() >= LEAST_CROP_SHARE * density.size:
         largest = seen.labels * (seen.labels == seen.areas.argmax())
         return _enlarged(replace(seen, labels=largest), image.shape) > 0
@@ -101,7 +121,7 @@ def find_step(light: Array) -> tuple[float, float]:
     best, step = (0.0, 0.0), WIDEST_TUBULE * min(light.shape) / TUBULE_CELLS
     while step >= FINEST_STEP_PX:
         density = _most_stained(_on_grid(light, step))
-        seen = sight(density)
+        seen = sight(density, predict(density))
         # Only near their usual size does the network see tubules whole, and not in parts or heaps.
         usual = np.exp(-0.5 * (np.log(seen.widths.clip(1) / TUBULE_CELLS) / 0.45) ** 2)
         worth = seen.areas * seen.likeness**2 * usual
@@ -114,33 +134,74 @@ def find_step(light: Array) -> tuple[float, float]:
     return best
 
 
-def sight(density: Array, views: int = 1) -> Sighting:
+def sight(density: Array, maps: Array) -> Sighting:
     """Flood the depth map from its summits, and keep the basins that look like tubules."""
-    maps = predict(density, views)
+    maps = maps * _has_structure(density)
     inside, depth = maps[INSIDE], gaussian(maps[DEPTH], 1.0)
     levelled = reconstruction(np.minimum(depth, 0.9) - LEAST_DIP, depth)
     seeds, count = ndimage.label(local_maxima(levelled) & (depth > LEAST_SUMMIT), np.ones((3, 3)))
     labels = watershed(-depth, seeds, mask=inside > 0.5).astype(np.int32)
-    for number, box in enumerate(ndimage.find_objects(labels), 1):
-        if box:
-            labels[box][ndimage.binary_fill_holes(labels[box] == number)] = number
+    labels = _trimmed(labels, depth)
     true_depth, radii = depth_map(labels, count)
     flat = labels.ravel()
     areas = np.bincount(flat, minlength=count + 1)
     errors = np.bincount(flat, (abs(true_depth - depth) + 1 - inside).ravel(), count + 1)
     likeness = (1 - 2 * errors / areas.clip(1)).clip(0)
-    likeness[0] = 0
+    # A space that tubules enclose can pass for a lumen, but it has no lining.
+    lining = flat * (true_depth.ravel() < LINING_DEPTH)
+    excess = np.bincount(lining, (density.ravel() < PALE) - MOST_BARE_LINING, count + 1)
+    likeness[excess > 0], likeness[0] = 0, 0
     kept = (2 * radii >= LEAST_WIDTH * TUBULE_CELLS) & (likeness >= LEAST_LIKENESS)
     return Sighting(labels * kept[labels], inside, areas * kept, 2 * radii, likeness)
 
 
-def depth_map(labels: Array, count: int) -> tuple[Array, Array]:
-    """The depth map that goes with these outlines, and each one's inscribed radius."""
-    margin = int(TUBULE_CELLS / 2)  # The image's edge is no outline.
-    depth = object_depth(np.pad(labels, margin, "edge"))[margin:-margin, margin:-margin]
-    radii = np.zeros(count + 1, np.float32)
+def depth_map(labels: Array, count: int, tubule_px: float = TUBULE_CELLS) -> tuple[Array, Array]:
+    """The depth map that goes with `count` outlines, and each one's inscribed radius."""
+    depth, radii = inner_depth(labels), np.zeros(count + 1, np.float32)
     np.maximum.at(radii, labels.ravel(), depth.ravel())
-    return np.minimum(depth / (FULL_DEPTH * radii.clip(TUBULE_CELLS / 5))[labels], 1), radii
+    return np.minimum(depth / (FULL_DEPTH * radii.clip(tubule_px / 5))[labels], 1), radii
+
+
+def inner_depth(labels: Array) -> Array:
+    """As `object_depth`, but the image's edge is no outline."""
+    padded = np.pad(labels.astype(np.int32), EDGE_REACH, "edge")
+    return object_depth(padded)[EDGE_REACH:-EDGE_REACH, EDGE_REACH:-EDGE_REACH]
+
+
+def _trimmed(labels: Array, depth: Array) -> Array:
+    """Each basin without its holes, and no further from its core than the depth map implies.
+
+    Beyond a wall, other tissue can look half like a tubule, but it has no depth.
+    """
+    trimmed = np.zeros_like(labels)
+    core_depth = inner_depth(labels * (depth > CORE_DEPTH))
+    lining = CORE_DEPTH * FULL_DEPTH / (1 - CORE_DEPTH * FULL_DEPTH)
+    for number, box in enumerate(ndimage.find_objects(labels), 1):
+        if box:
+            own = labels[box] == number
+            inner = core_depth[box] * own
+            cores = ndimage.label(inner > 0)[0]
+            away = ndimage.distance_transform_edt(cores != cores.flat[inner.argmax()])
+            near = away <= lining * inner.max() + SLACK_CELLS
+            whole = _closed(own & near, inner.max()) & (own | (labels[box] == 0))
+            trimmed[box][whole] = number
+    return trimmed
+
+
+def _closed(mask: Array, radius: float) -> Array:
+    """Without holes, or the notches that vacuoles at the wall leave."""
+    radius *= NOTCH
+    margin = int(radius) + 2
+    grown = ndimage.distance_transform_edt(~np.pad(mask, margin)) <= radius
+    closed = ndimage.distance_transform_edt(ndimage.binary_fill_holes(grown)) > radius
+    return closed[margin:-margin, margin:-margin]
+
+
+def _has_structure(density: Array) -> bool:
+    """In tissue, nearby cells tend to lie on the same side of the median. In noise they do not."""
+    sides = np.sign(density - np.median(density))
+    pairs = sides[STRUCTURE_CELLS:] * sides[:-STRUCTURE_CELLS]
+    return bool(pairs.sum() > LEAST_AGREEMENT * pairs.size + 3 * np.sqrt(pairs.size))
 
 
 def _on_grid(light: Array, step: float) -> Array:
