@@ -45,6 +45,9 @@ data_option = click.option(
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), help="Threads in all.  [default: every core]"
 )
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Analyse images on the Dask cluster of this scheduler."
+)
 
 
 def imaging_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -90,11 +93,12 @@ def main() -> None:
 @click.option("--port", default=8501, show_default=True, type=click.IntRange(1, 65535))
 @click.option("--tls", type=(FILE, FILE), metavar="CERTIFICATE KEY", help="Serve HTTPS.")
 @data_option
-def serve(host: str, port: int, tls: tuple[Path, Path] | None, data: Path | None) -> None:
+@scheduler_option
+def serve(**options: Any) -> None:
     """Start the app."""
     from core.lab.serving import serve_app
 
-    serve_app(host, port, data, tls)
+    serve_app(**options)
 
 
 @main.command("set-up")
@@ -158,6 +162,7 @@ def inspect(file: Path) -> None:
 @click.option("--operator", default="", help="Your name, for the report.")
 @click.option("--xlsx", is_flag=True, help="Also write the tables as report.xlsx.")
 @jobs_option
+@scheduler_option
 def analyse(
     assay_name: str,
     out: Path,

@@ -29,5 +29,9 @@ class StoreError(MicrotallyError):
     """The data folder cannot be written just now. Nothing was changed; trying again may work."""
 
 
+class ClusterError(MicrotallyError):
+    """A Dask cluster cannot be used."""
+
+
 class Cancelled(Exception):
     """Raised by a progress callback to stop the work that called it."""

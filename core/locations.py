@@ -6,6 +6,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 DATA_VARIABLE = "MICROTALLY_DATA"
+SCHEDULER_VARIABLE = "MICROTALLY_SCHEDULER"
 
 _PACKAGE = Path(__file__).parent
 #: The folder with `app.py` and `models/`: inside the package when installed, else the checkout.

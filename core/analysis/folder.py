@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from joblib import effective_n_jobs
 
 from core.analysis.naming import Naming
 from core.analysis.outline_files import read_outlines
-from core.analysis.parallel import ALL_CORES, parallel_map
+from core.analysis.parallel import ALL_CORES, parallel_map, shared_map
 from core.analysis.pipeline import ImageResult, Setup, analyse_image, result_or_cause
 from core.analysis.results import AnalysedImage, Results
 from core.analysis.sample_table import SampleTable
@@ -20,6 +20,9 @@ from core.errors import ImageError, MicrotallyError
 from core.imaging.masks import write_mask
 from core.measure.runs import Runs
 from core.records import Progress, no_progress
+
+if TYPE_CHECKING:
+    from core.analysis.cluster import Cluster
 
 MASK_SUFFIX = ".tif"
 #: At most so many threads share a large image. Each holds a tile, and two stay under 2 GB.
@@ -39,16 +42,41 @@ class MaskFolder:
             by_stem.setdefault(_stem(name), []).append(path)
         return cls(by_stem)
 
-    def read(self, image: str) -> Runs:
+    def candidates(self, image: str) -> list[Path]:
         # The stem of `path#2` would be that of every image in the file.
-        files = self.by_stem.get(image) or self.by_stem.get(_stem(image), []) * ("#" not in image)
-        if len(files) != 1:
-            found = " and ".join(file.name for file in files) or "none"
-            raise ImageError(f"expected one mask, {image}{MASK_SUFFIX}; found {found}")
+        return self.by_stem.get(image) or self.by_stem.get(_stem(image), []) * ("#" not in image)
+
+
+@dataclass(frozen=True, eq=False)
+class SourceTask:
+    """One image to analyse. `masks` are the names and files of those that could be its mask."""
+
+    source: Source
+    setup: Setup
+    masks: list[tuple[str, Path]] | None
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.source.file, *self.source.parts.values(), *dict(self.masks or ()).values()]
+
+    def run(self, threads: int = 1, progress: Progress = no_progress) -> ImageResult | str:
+        def analyse() -> ImageResult:
+            image = self.setup.read(self.source.content, self.source.index)
+            return analyse_image(image, self.setup, self._outlines(), threads, progress)
+
+        return result_or_cause(analyse)
+
+    def _outlines(self) -> Runs | None:
+        if self.masks is None:
+            return None
+        if len(self.masks) != 1:
+            found = " and ".join(name for name, _ in self.masks) or "none"
+            raise ImageError(f"expected one mask, {self.source.name}{MASK_SUFFIX}; found {found}")
+        name, file = self.masks[0]
         try:
-            return read_outlines(files[0])
+            return read_outlines(file)
         except ImageError as error:
-            raise ImageError(f"its mask {files[0].name}: {error}") from error
+            raise ImageError(f"its mask {name}: {error}") from error
 
 
 def analyse_folder(
@@ -60,6 +88,7 @@ def analyse_folder(
     naming: Naming | None = None,
     table: SampleTable | None = None,
     jobs: int = ALL_CORES,
+    cluster: "Cluster | None" = None,
     progress: Progress = no_progress,
 ) -> Results:
     """Each innermost subfolder is a sample, unless `naming` says otherwise.
@@ -75,27 +104,23 @@ def analyse_folder(
     refusals = [one for one in found if isinstance(one, Refusal)]
     mask_folder = MaskFolder.open(masks) if masks else None
 
-    def work(source: Source, threads: int = 1, within: Progress = no_progress) -> ImageResult | str:
-        def analyse() -> ImageResult:
-            image = setup.read(source.content, source.index)
-            outlines = mask_folder.read(source.name) if mask_folder else None
-            return analyse_image(image, setup, outlines, threads, within)
-
-        return result_or_cause(analyse)
-
-    def work_on_large(source: Source) -> ImageResult | str:
-        def within(share: float, step: str) -> None:
-            progress(len(outcomes) / len(sources), f"{step} in {source.name}: {share:.0%}")
-
-        return work(source, min(effective_n_jobs(jobs), MOST_THREADS), within)
+    def task(source: Source) -> SourceTask:
+        files = mask_folder.candidates(source.name) if mask_folder else []
+        return SourceTask(source, setup, [(file.name, file) for file in files] if masks else None)
 
     # Fields are shared out among the threads; then all of them take one large image at a time.
-    fields, large = ([one for one in sources if one.large == big] for big in (False, True))
     outcomes: dict[Source, ImageResult | str] = {}
-    arrivals = chain(parallel_map(work, fields, jobs), map(work_on_large, large))
-    for source, outcome in zip(fields + large, arrivals, strict=True):
-        outcomes[source] = outcome
+    fields = [task(source) for source in sources if not source.large]
+    for done, outcome in shared_map(SourceTask.run, fields, jobs, cluster):
+        outcomes[done.source] = outcome
         progress(len(outcomes) / len(sources), "Analysing")
+
+    def within(name: str, share: float, step: str) -> None:
+        progress(len(outcomes) / len(sources), f"{step} in {name}: {share:.0%}")
+
+    for source in (one for one in sources if one.large):
+        threads = min(effective_n_jobs(jobs), MOST_THREADS)
+        outcomes[source] = task(source).run(threads, partial(within, source.name))
     images = []
     for source in sources:
         if isinstance(outcome := outcomes[source], str):

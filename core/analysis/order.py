@@ -1,5 +1,6 @@
 """All that one run over a folder is told, by options or by a protocol; and carrying it out."""
 
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from core.analysis.folder import analyse_folder
 from core.analysis.label_table import read_labels, with_labels
 from core.analysis.naming import Naming
-from core.analysis.parallel import ALL_CORES
+from core.analysis.parallel import ALL_CORES, cluster_at
 from core.analysis.protocol import Protocol, departed, read_protocol
 from core.analysis.results import Heading, Results
 from core.analysis.sample_table import SampleTable, read_sample_table
@@ -43,6 +44,7 @@ class Order:
     protocol: Path | None = None
     lab: str = ""
     operator: str = ""
+    scheduler: str | None = None
     out: Path | None = None  #: only so that nothing in it is taken for an input
 
 
@@ -66,16 +68,22 @@ def carry_out(order: Order, jobs: int = ALL_CORES, progress: Progress = no_progr
         order.classifier,
         order.segmenter,
     )
-    results = analyse_folder(
-        order.folder,
-        setup,
-        masks=order.masks,
-        skip=[path for path in named if path],
-        naming=replace(naming, rule=protocol.sample_rule) if protocol else naming,
-        table=table,
-        jobs=jobs,
-        progress=progress,
-    )
+    with ExitStack() as stack:
+        cluster = None
+        if order.scheduler:
+            cluster = stack.enter_context(closing(cluster_at(order.scheduler)))
+            cluster.connect()
+        results = analyse_folder(
+            order.folder,
+            setup,
+            masks=order.masks,
+            skip=[path for path in named if path],
+            naming=replace(naming, rule=protocol.sample_rule) if protocol else naming,
+            table=table,
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
+        )
     results = replace(
         results,
         classifier_name=order.classifier.name if order.classifier else "Starter",

@@ -11,7 +11,7 @@ from core.imaging.masks import read_mask
 from core.measure.runs import ID, ROW, Runs
 
 
-def read_outlines(file: Path) -> Runs:
+def read_outlines(file: Path | bytes) -> Runs:
     """By the rules of `read_mask`. A large grey TIFF is read band by band."""
     with open_scenes(file) as scenes:
         scene = scenes[0]

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,12 @@ class Task:
     setup: Setup
     file: ImageFile
     outlines: Runs | None  #: the segmenter's, if they are still up to date
+    outlined_from: str  #: all that the segmenter's outlines depend on
     marks: Sequence[Mark]
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.file.path, *dict(self.file.parts).values()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +67,9 @@ def prepare_tasks(store: Store, job_ids: list[int]) -> list[Task]:
     for row in rows:
         batch, setup = batches[row.batch_id], setups[row.batch_id]
         file = ImageFile.of(store, row)
-        same = row.outlined_from == _outlined_from(batch, file) and not setup.crops
-        outlines = _uncorrected(row) if same else None
-        tasks.append(Task(row.job_id, row.id, batch, setup, file, outlines, marks[row.id]))
+        source = _outlined_from(batch, file)
+        outlines = _uncorrected(row) if row.outlined_from == source and not setup.crops else None
+        tasks.append(Task(row.job_id, row.id, batch, setup, file, outlines, source, marks[row.id]))
     return tasks
 
 
@@ -95,9 +101,7 @@ def run_task(task: Task) -> Analysed | str:
     result = result_or_cause(work)
     if isinstance(result, str):
         return result
-    return Analysed(
-        result, _outlined_from(task.batch, task.file), None if outlines is found else found
-    )
+    return Analysed(result, task.outlined_from, None if outlines is found else found)
 
 
 def finish_task(store: Store, task: Task, outcome: Analysed | str) -> None:

@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from core.locations import APP_FOLDER, DATA_VARIABLE, data_folder
+from core.locations import APP_FOLDER, DATA_VARIABLE, SCHEDULER_VARIABLE, data_folder
 
 if TYPE_CHECKING:
     from core.store.database import Store
@@ -22,11 +22,20 @@ def is_loopback(host: str) -> bool:
 
 
 def serve_app(
-    host: str, port: int, data: Path | None, tls: tuple[Path, Path] | None = None
+    host: str,
+    port: int,
+    data: Path | None,
+    tls: tuple[Path, Path] | None = None,
+    scheduler: str | None = None,
 ) -> None:
     """Run the app until it is stopped. `tls` is a certificate's file and its key's."""
     folder = (data or data_folder()).resolve()
     os.environ[DATA_VARIABLE] = str(folder)
+    if scheduler:
+        from core.analysis.parallel import cluster_at
+
+        cluster_at(scheduler)  # This needs Dask, but no answer: the cluster may start later.
+        os.environ[SCHEDULER_VARIABLE] = scheduler
     options = [f"--server.address={host}", f"--server.port={port}"]
     if tls:
         options += [

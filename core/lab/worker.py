@@ -6,12 +6,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 from joblib import cpu_count
 
-from core.analysis.parallel import parallel_map
+from core.analysis.parallel import cluster_at, shared_map
 from core.errors import Cancelled, MicrotallyError, StoreError
 from core.lab import jobs
 from core.lab.analysing import finish_task, prepare_tasks, run_task
@@ -19,7 +21,11 @@ from core.lab.batches import batch_state
 from core.lab.brush import TEACH, run_careful
 from core.lab.set_up import compile_once
 from core.lab.training import run_training
+from core.locations import SCHEDULER_VARIABLE
 from core.store.database import Store
+
+if TYPE_CHECKING:
+    from core.analysis.cluster import Cluster
 
 IDLE_SECONDS = 0.1
 PROGRESS_SECONDS = 0.3
@@ -32,12 +38,12 @@ NICENESS = 5
 log = logging.getLogger(__name__)
 
 
-def analyse_next(store: Store) -> bool:
+def analyse_next(store: Store, cluster: "Cluster | None" = None) -> bool:
     """Analyse some waiting images. False if there were none."""
-    claimed = jobs.claim(store, "analyse", IMAGES_PER_CORE * cpu_count())
-    if claimed:
+    cores = max(cpu_count(), cluster.threads if cluster else 0)
+    if claimed := jobs.claim(store, "analyse", IMAGES_PER_CORE * cores):
         tasks = prepare_tasks(store, [job.id for job in claimed])
-        for task, outcome in zip(tasks, parallel_map(run_task, tasks), strict=True):
+        for task, outcome in shared_map(run_task, tasks, cluster=cluster):
             finish_task(store, task, outcome)
     return bool(claimed)
 
@@ -91,7 +97,8 @@ def _work(folder: Path) -> None:
         store.files.sweep()
         threading.Thread(target=_lane, args=(store, train_next), daemon=True).start()
         threading.Thread(target=compile_once, daemon=True).start()
-        _lane(store, analyse_next)
+        address = os.environ.get(SCHEDULER_VARIABLE)
+        _lane(store, partial(analyse_next, cluster=cluster_at(address) if address else None))
 
 
 def _end_with_the_app() -> None:
