@@ -139,7 +139,7 @@ def varied_crop(sheet: Array, real: bool, rng: np.random.Generator) -> tuple[Arr
     mix = rng.dirichlet(np.ones(3)).astype(np.float32)
     if real and rng.random() < 0.4:
         mix = np.array([1, 0, -rng.uniform(0, 0.5)], np.float32)
-    density = np.tensordot(mix, crop[COLOURS], 1)
+    density: Array = np.tensordot(mix, crop[COLOURS], 1)
     density /= tissue_density(np.tensordot(mix, sheet[COLOURS, ::4, ::4], 1))
     if rng.random() < 0.5:
         density = np.maximum(density, 0) ** rng.uniform(0.6, 1.6)

@@ -198,17 +198,20 @@ def test_inspect_tells_the_true_depth_and_pixel_size(tmp_path):
     [
         ("inspect {}/notes.txt", "not an image"),
         ("analyse sperm {}/empty --out {}/out", "no files"),
-        ("analyse sperm {} --out {}/out", "No file could be analysed"),
-        ("analyse sperm {} --out {}/out --classifier {}/notes.txt", "not a Microtally model file"),
-        ("analyse sperm {} --out {}/out --um-per-px -1", "must be above 0"),
+        ("analyse sperm {}/text --out {}/out", "No file could be analysed"),
+        ("analyse sperm {}/one --out {}/out --classifier {}/notes.txt", "not a Microtally model"),
+        ("analyse sperm {}/one --out {}/out --um-per-px -1", "must be above 0"),
         ("train sperm {}/empty --out {}/out", "one subfolder of crops per class"),
         ("train sperm {} --out {}/out --method magic", "no method “magic”"),
         ("example sperm {}", "not empty"),
     ],
 )
-def test_with_nothing_done_the_status_is_2_and_the_cause_is_named(command, message, tmp_path):
+def test_with_nothing_done_the_status_is_2_and_the_cause_is_named(
+    command, message, tmp_path, sperm_fields
+):
     (tmp_path / "empty").mkdir()
-    (tmp_path / "notes.txt").write_text("no picture")
+    files = dict.fromkeys(("notes.txt", "text/notes.txt"), b"no picture")
+    write_files(tmp_path, files | {"one/0.png": sperm_fields["A/0.png"]})
     result = run(*(word.replace("{}", str(tmp_path)) for word in command.split()))
     assert (result.exit_code, message in result.stderr) == (2, True)
     assert not (tmp_path / "out").exists()

@@ -20,8 +20,9 @@ Result = TypeVar("Result")
 
 #: Objects that start in one square of this side share a window, unless they are half as long.
 SQUARE_PX = 2048
-#: No measure looks further from an object than so many of its lengths, plus the least margin.
-MARGIN_LENGTHS, LEAST_MARGIN_PX, GREATEST_MARGIN_PX = 1.5, 16, 512
+#: Nothing looks further from an object than a crop's corners do: so many of its lengths, plus the
+#: least margin. The greatest margin keeps a shared window within `WINDOW_PX`.
+MARGIN_LENGTHS, LEAST_MARGIN_PX, GREATEST_MARGIN_PX = 4, 16, 512
 #: An object whose window has more pixels than this is measured on every second or third...
 WINDOW_PX = 4096**2
 

@@ -145,7 +145,9 @@ def _batches(
     """Rows and their patches, each turned and mirrored anew: no copy can reach another fold."""
     for _ in range(steps):
         rows = rng.choice(len(patches), min(size, len(patches)), replace=False)
-        turned = [np.rot90(patches[row], rng.integers(4))[:: rng.choice([-1, 1])] for row in rows]
+        turned = [
+            np.rot90(patches[row], int(rng.integers(4)))[:: rng.choice([-1, 1])] for row in rows
+        ]
         yield rows, np.array(turned)
 
 

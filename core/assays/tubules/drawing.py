@@ -168,8 +168,9 @@ def _tubule(
     # The outline lies half a pixel beyond the centres of the outermost pixels.
     inwards = depth - 0.5 - height + 0.45 * nucleus * _noise(rng, shape, nucleus)
     tissue = np.clip(0.5 - inwards, 0, 1)
-    y, x = np.indices(shape, np.float32)
-    bearing = np.arctan2(y - y[depth > 0.8 * radius].mean(), x - x[depth > 0.8 * radius].mean())
+    y, x = np.mgrid[: shape[0], : shape[1]].astype(np.float32)
+    innermost = depth > 0.8 * radius
+    bearing = np.arctan2(y - y[innermost].mean(), x - x[innermost].mean())
     streaks = np.interp(bearing, np.linspace(-np.pi, np.pi, 150), rng.normal(0, 1, 150))
     grain = 1 + 0.14 * _noise(rng, shape, 0.4 * nucleus) + 0.1 * streaks * depth / radius
     tails = style.tails * rng.uniform(0, 2) * (not lost) * (1 + 0.4 * streaks).clip(0)
@@ -184,7 +185,7 @@ def _tubule(
         points = points[rng.random(len(points)) < kept]
         return points + rng.normal(0, style.disorder * nucleus, points.shape)
 
-    def anywhere(where: Array, count: int) -> Array:
+    def anywhere(where: Array, count: int | np.integer) -> Array:
         points = np.argwhere(where & (depth > 0))
         return points[rng.integers(len(points), size=count)] if len(points) else points
 
