@@ -15,9 +15,8 @@ import psutil
 from playwright.sync_api import expect
 
 from benchmarks import hardships
-from benchmarks.bench_large import run
 from benchmarks.browser import Server, chromium, upload
-from benchmarks.harness import DATA, print_table
+from benchmarks.harness import DATA, peak_megabytes, print_table
 from core.analysis.order import Order, carry_out
 from core.lab.labels import count_labels
 from core.report.pdf import report_pdf
@@ -51,17 +50,7 @@ def linked(folder, files):
     return folder
 
 
-def peak_megabytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
-
-
 def thousand_fields(scratch):
-    folder = linked(scratch / "in", fields(1000, 20))
-    status, seconds, _, peak = run(
-        "-m", "core.cli", "analyse", "sperm", folder, "--out", scratch / "out"
-    )
-    yield "1,000 fields through `analyse`", f"status {status}, {seconds:.0f} s, {peak:.0f} MB"
     with Server(scratch / "data") as server:
         batch = upload(server, "sperm", contents(1000, 20))
         hardships.wait_until_analysed(server, batch)

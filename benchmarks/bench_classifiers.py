@@ -10,12 +10,12 @@ from functools import cache
 
 import numpy as np
 from scipy import ndimage
-from skimage import feature, measure
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from benchmarks.bench_fraction import blur, cast, fade, magnify, noise
 from benchmarks.drawn_samples import Pool, subset, tally
+from benchmarks.forest_peer import object_measures
 from benchmarks.harness import DATA, cpu_seconds, print_table
 from core.analysis.examples import examples_from_folder
 from core.analysis.observation import crop_labels, join_observations, observe
@@ -28,12 +28,6 @@ from core.measure.regions import measure_regions
 
 ALL_SETS = "sperm-hushem,sperm-smids,sperm-mhsma,nuclei-mitocheck,nuclei-lamin"
 SETS = os.environ.get("MICROTALLY_CLASSIFIER_SETS", ALL_SETS).split(",")
-PROPERTIES = (
-    *("area", "perimeter", "solidity", "eccentricity", "extent", "feret_diameter_max"),
-    *("axis_major_length", "axis_minor_length", "moments_hu"),
-    *("intensity_mean", "intensity_std", "intensity_min", "intensity_max"),
-)
-TEXTURES = ("contrast", "homogeneity", "energy", "correlation", "entropy")
 MILD_CHANGES = ((fade, 0.1), (cast, 0.03), (blur, 0.5), (noise, 2), (magnify, 1.03))
 #: SMIDS heads to learn from, and others to show changed.
 LEARNT, CHANGED = 800, 400
@@ -65,12 +59,7 @@ def peer_accuracy(name):
     """scikit-image's region properties and texture within our outlines, in the same folds."""
 
     def measures(image):
-        labels = crop_labels(assay_of(name), image)[0]
-        table = measure.regionprops_table(labels, image.grey, PROPERTIES)
-        levels = (1 + 30 * image.grey / image.grey.max()).astype(np.uint8) * (labels > 0)
-        pairs = feature.graycomatrix(levels, [1, 3], np.arange(4) * np.pi / 4, 32, True)[1:, 1:]
-        texture = [feature.graycoprops(pairs, one).mean(axis=1) for one in TEXTURES]
-        return np.concatenate([*table.values(), *texture])
+        return object_measures(crop_labels(assay_of(name), image)[0] > 0, image.grey)
 
     y, folds = examples(name).y, make_folds(examples(name).y, examples(name).groups)
     forest, X = RandomForestClassifier(200, random_state=0), list(map(measures, images(name)))

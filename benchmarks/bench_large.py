@@ -1,12 +1,7 @@
 """A 400-megapixel image through the `analyse` command, and the refusal of oversized files."""
 
-import os
-import resource
 import struct
-import subprocess
-import sys
 import tempfile
-import time
 import zlib
 from pathlib import Path
 
@@ -14,7 +9,7 @@ import numpy as np
 import pandas as pd
 import tifffile
 
-from benchmarks.harness import ROOT, print_table
+from benchmarks.harness import print_table, run
 from core.assays.general.example import draw_field
 
 SIDE_PX, TILE_PX = 20_000, 512
@@ -62,21 +57,6 @@ def huge_png(width, height):
 
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0))
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(10**7)))
-
-
-def run(*arguments, cap=None):
-    """Exit status, wall and processor seconds, and peak memory in MB of a Python process."""
-    limit = cap and (lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap)))
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)],
-        cwd=ROOT,
-        stdout=subprocess.DEVNULL,
-        preexec_fn=limit,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return os.waitstatus_to_exitcode(status), *seconds, usage.ru_maxrss // 1024
 
 
 def main():

@@ -6,21 +6,28 @@ three classes as our segmenters, and shrinks large objects up to three times, as
 
 import numpy as np
 from scipy import ndimage
-from skimage.feature import multiscale_basic_features
+from skimage.feature import graycomatrix, graycoprops, multiscale_basic_features
+from skimage.measure import regionprops_table
 from skimage.segmentation import watershed
 from skimage.transform import downscale_local_mean
 from sklearn.ensemble import RandomForestClassifier
-
-from core.segment.taught import BACKGROUND
 
 OBJECT_PX, MOST_SHRINK = 24, 3
 TRAINING_IMAGES, TRAINING_PIXELS = 48, 60_000
 #: Seeds and objects under these shares of the median area are dropped.
 LEAST_SEED, LEAST_OBJECT = 0.02, 0.2
+PROPERTIES = (
+    *("area", "perimeter", "solidity", "eccentricity", "extent", "feret_diameter_max"),
+    *("axis_major_length", "axis_minor_length", "moments_hu"),
+    *("intensity_mean", "intensity_std", "intensity_min", "intensity_max"),
+)
+TEXTURES = ("contrast", "homogeneity", "energy", "correlation", "entropy")
 
 
 class ForestPeer:
     def __init__(self, lessons):
+        from core.segment.taught import BACKGROUND  # Not above: a timed script imports this file.
+
         rng = np.random.default_rng(0)
         area = np.median(np.concatenate([lesson.areas for lesson in lessons]))
         self.factor = int(np.clip(round(np.sqrt(4 * area / np.pi) / OBJECT_PX), 1, MOST_SHRINK))
@@ -59,6 +66,15 @@ class ForestPeer:
         labels = _without_small(labels, LEAST_OBJECT * self.area)
         labels = labels.repeat(self.factor, 0).repeat(self.factor, 1)
         return np.pad(labels, [(0, size % self.factor) for size in image.shape], "edge")
+
+
+def object_measures(mask, grey):
+    """What CellProfiler Analyst's forest would read of one object: its shape and its texture."""
+    table = regionprops_table(mask.astype(np.uint8), grey, PROPERTIES)
+    levels = (1 + 30 * grey / grey.max()).astype(np.uint8) * mask
+    pairs = graycomatrix(levels, [1, 3], np.arange(4) * np.pi / 4, 32, True)[1:, 1:]
+    texture = [graycoprops(pairs, one).mean(axis=1) for one in TEXTURES]
+    return np.concatenate([*table.values(), *texture])
 
 
 def _without_small(labels, least):

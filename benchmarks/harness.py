@@ -1,7 +1,10 @@
 """What all benchmarks share: the data, the clock, the peers' environments and the printout."""
 
 import os
+import re
+import resource
 import subprocess
+import sys
 import time
 import venv
 from itertools import chain
@@ -23,6 +26,30 @@ def cpu_seconds(work, repeats=3):
             work()
             times.append(time.process_time() - start)
     return min(times[1:])
+
+
+def run(*arguments, cap=None, cores=None):
+    """Exit status, wall and processor seconds, and peak memory in MB of a Python process."""
+
+    def confine():
+        if cap:
+            resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+
+    start, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
+    process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, preexec_fn=confine)
+    peak = 0.0
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        peak = max(peak, peak_megabytes(process))  # The usage would count this process's own too.
+        time.sleep(0.01)
+    seconds = time.perf_counter() - start, ended[2].ru_utime + ended[2].ru_stime
+    return os.waitstatus_to_exitcode(ended[1]), *seconds, round(peak)
+
+
+def peak_megabytes(process):
+    """0 once the process has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0.0
 
 
 def peer_python(name, *requirements):

@@ -1,6 +1,8 @@
 """The `microtally` command. Each command imports what it needs, so that help comes at once."""
 
+import atexit
 import errno
+import gc
 import json
 import math
 import os
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from core.store.database import Store
 
 SOME_REFUSED, NOTHING_DONE = 1, 2
+YOUNG_OBJECTS = 100_000
 NONE_ANALYSED = "No file could be analysed."
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -70,6 +73,9 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         # Our own threads do the work; BLAS reads these when NumPy is first imported.
         os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+        # The libraries bring a million lasting objects, which the collector need not keep sifting.
+        gc.set_threshold(YOUNG_OBJECTS)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except (MicrotallyError, OSError) as error:

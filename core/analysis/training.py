@@ -6,6 +6,8 @@ from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
+import sklearn.cluster  # Classifiers import these when they fit, which threads must not race to do.
+import sklearn.linear_model  # noqa: F401
 
 from core.analysis.card import Card, Member
 from core.analysis.examples import Examples

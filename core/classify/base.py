@@ -1,18 +1,21 @@
-"""What every classifier shares: scikit-learn's interface, and a fitted state of plain arrays."""
+"""What every classifier shares: scikit-learn's interface, and a fitted state of plain arrays.
+
+The interface is met without scikit-learn's base class, whose import takes as long as analysing
+twenty fields.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from inspect import signature
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from core.errors import ModelError
 from core.records import Array
 
 
-class Classifier(ClassifierMixin, BaseEstimator, ABC):
+class Classifier(ABC):
     """A classifier that a model file can hold.
 
     Subclasses write `_fit` and `_scores`, which see finite, C-ordered float32 rows and classes
@@ -35,19 +38,41 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     def _scores(self, X: Array) -> Array: ...
 
     def fit(self, X: Array, y: Array) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float32, order="C")
+        X = _rows(X)
+        if np.shape(y) != (len(X),):
+            raise ValueError(f"y must have one class for each of {len(X)} rows; got {np.shape(y)}")
         self.classes_, numbered = np.unique(y, return_inverse=True)
+        self.n_features_in_ = X.shape[1]
         self._fit(X, numbered)
         return self
 
     def class_scores(self, X: Array) -> Array:
         """(objects, classes) scores: the highest wins, and margins grow like log odds."""
-        check_is_fitted(self)
-        return self._scores(validate_data(self, X, dtype=np.float32, order="C", reset=False))
+        X = _rows(X)
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(f"X must have {self.n_features_in_} features; got {X.shape[1]}")
+        return self._scores(X)
 
     def predict(self, X: Array) -> Array:
         winners = self.class_scores(X).argmax(axis=1)
         return self.classes_[winners]
+
+    def score(self, X: Array, y: Array) -> float:
+        return float(np.mean(self.predict(X) == y))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> Self:
+        if unknown := params.keys() - self.get_params().keys():
+            raise ValueError(f"{type(self).__name__} has no parameter {min(unknown)}")
+        vars(self).update(params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, Tags, TargetTags
+
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
 
     def state(self) -> dict[str, Array]:
         """The fitted arrays, by attribute name."""
@@ -73,3 +98,10 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
                 raise ModelError(f"{name} points outside the {sizes[axis]} {axis}")
         self.classes_, self.n_features_in_ = np.arange(classes), features
         return self
+
+
+def _rows(X: Array) -> Array:
+    rows = np.ascontiguousarray(np.asarray_chkfinite(X, np.float32))
+    if rows.ndim != 2 or not rows.size:
+        raise ValueError(f"X must have at least one row and one column; got shape {rows.shape}")
+    return rows

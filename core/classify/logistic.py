@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from core.classify.base import Classifier
 from core.records import Array
@@ -43,6 +42,8 @@ class MeasuresLogistic(MeasuresClassifier):
         self.C = C
 
     def _fit(self, X: Array, y: Array) -> None:
+        from sklearn.linear_model import LogisticRegression
+
         self._fit_scales(X)
         fitted = LogisticRegression(C=self.C, max_iter=2000).fit(self._standardised(X), y)
         self.weights_, self.offsets_ = fitted.coef_, fitted.intercept_

@@ -71,7 +71,7 @@ def balanced_rows(X: Array, y: Array, finding: Array) -> Array:
 
     Each class on the commoner side is cut down to the rows nearest to its k-means centres.
     """
-    from sklearn.cluster import KMeans  # Slow to import, and only training needs it.
+    from sklearn.cluster import KMeans
 
     counts = [np.count_nonzero(finding == state) for state in (ABSENT, PRESENT)]
     if min(counts) in (0, max(counts)):

@@ -4,9 +4,8 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 from scipy.special import log_softmax, softmax
-from sklearn.model_selection import StratifiedGroupKFold
 
 from core.classify.base import Classifier
 from core.records import Array
@@ -37,6 +36,8 @@ class Folds:
 
 def make_folds(y: Array, groups: Array | None = None, seed: int = 0) -> Folds:
     """Up to ten folds with like class mixes, keeping groups whole if enough is left to learn."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
     if groups is not None:
         groups = np.unique(groups, return_inverse=True)[1]
         spanning = [kind for kind in np.unique(y) if len(np.unique(groups[y == kind])) > 1]
@@ -78,7 +79,8 @@ def fit_sharpness(scores: Array, y: Array) -> float:
     def loss(log_factor: float) -> float:
         return -(targets * log_softmax(scores * (np.exp(log_factor) / unit), axis=1)).sum()
 
-    return float(np.exp(minimize_scalar(loss, bounds=(-5, 7), options={"xatol": 1e-3}).x)) / unit
+    best = scipy.optimize.minimize_scalar(loss, bounds=(-5, 7), options={"xatol": 1e-3})
+    return float(np.exp(best.x)) / unit
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from scipy.special import log_softmax
 
 from core.records import Array
@@ -62,4 +62,4 @@ class Reference:
             gradient = np.r_[(error * logs).sum(), error.sum(axis=0)] + pull
             return pull @ pull / 2 - (truth * fitted).sum(), gradient
 
-        return minimize(loss, start, jac=True, method="L-BFGS-B").x
+        return scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x

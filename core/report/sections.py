@@ -197,9 +197,13 @@ def example_objects(results: Results) -> list[Pictures]:
     def read(image: AnalysedImage) -> Image:
         return image.read()
 
+    @cache
+    def side_in(sample: str) -> int:
+        return crop_side([one.result for one in results.images if one.sample == sample])
+
     def picture(row: int) -> Picture:
         image, index = results.locate(row)
-        side = crop_side([one.result for one in results.images if one.sample == image.sample])
+        side = side_in(image.sample)
         return Picture(object_crop(read(image), image.result, index, side, EXAMPLE_PX), "")
 
     order = dict.fromkeys([*(kind.name for kind in results.classes), *rows_of])

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_blobs
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from core.classify.lvq import LVQ, glvq_sweep, learning_rate, lvq1_sweep
 
@@ -137,3 +140,17 @@ def test_a_clone_and_a_restored_state_give_the_same_scores(clusters):
 def test_bad_settings_are_named(clusters, lvq, message):
     with pytest.raises(ValueError, match=message):
         lvq.fit(*clusters)
+
+
+def test_it_works_inside_scikit_learn():
+    X, y = make_blobs(120, centers=[(0, 0), (9, 9)], random_state=0)
+    search = GridSearchCV(make_pipeline(StandardScaler(), LVQ()), {"lvq__prototypes": [1, 2]})
+    assert is_classifier(LVQ())
+    assert search.fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("X", [[[np.nan, 1]], [[1, 2, 3]], [1, 2], np.empty((0, 2))])
+def test_no_kernel_sees_unfit_rows(X):
+    fitted = LVQ().fit(*make_blobs(40, random_state=0))
+    with pytest.raises(ValueError, match="must"):
+        fitted.predict(X)

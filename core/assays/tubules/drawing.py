@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.stats import qmc
 
 from core.imaging.filters import gaussian
 from core.measure.depth import object_depth
@@ -100,7 +100,7 @@ def _lay_out(
     along = np.linspace(-1, 1, 5)
     arcs = reach * (along + 1j * rng.normal(0, 0.25, (count, 1)) * along**2)
     arcs *= np.exp(2j * np.pi * rng.random((count, 1)))
-    x, y = qmc.Halton(2, rng=rng).random(count).T
+    x, y = scipy.stats.qmc.Halton(2, rng=rng).random(count).T
     centres = x * shape[1] + 1j * y * shape[0]
     for _ in range(80):
         points = (centres[:, None] + arcs)[:, ::2]
