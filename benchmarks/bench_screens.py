@@ -26,11 +26,11 @@ SCREENS = (
     ("Sperm heads", "Gallery", ".tile"),
     ("Sperm heads", "Measures", ".js-plotly-plot"),
     ("Sperm heads", "Results", "table"),
-    ("Train", None, "button:has-text('Train')"),
+    ("Train", None, "text=Upload a folder of sorted crops"),
     ("Report", None, "table"),
     ("Admin", None, "role=tab[name='Accounts']"),
 )
-DOWNLOADS = ("PDF", "objects.csv")
+DOWNLOADS = ("PDF", "Objects")
 IDLE = "[data-test-script-state=notRunning]"
 
 

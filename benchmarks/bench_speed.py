@@ -23,7 +23,7 @@ FIELDS, HEADS = "sperm-cpnet", "sperm-smids"
 REAL = {
     "sperm": "unlabelled/sperm-boar",
     "nuclei": "unlabelled/nuclei-progeria",
-    "fluorospheres": "beads/counted",
+    "fluorospheres": "fields/beads/images",
     "tubules": "unlabelled/tubules-he",
     "general": "fields/cells-bright-field/images",
 }

@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import pandas as pd
@@ -26,10 +26,11 @@ from core.analysis.sample_table import SampleTable
 from core.analysis.samples import NO_CLASS
 from core.analysis.sources import Duplicate, Refusal, natural_order
 from core.analysis.verdict import Verdict, judge
+from core.assays.exhibits import Exhibit
 from core.assays.recipe import Findings, Specimen
 from core.imaging.display import square_around, within
 from core.measure.regions import measure_regions
-from core.records import Array, ObjectClass
+from core.records import Array, Image, ObjectClass
 
 UNCLASSIFIED = "unclassified"
 FIRST_MEASURES = ("x", "y", "area_px", "length_px", "width_px")
@@ -199,8 +200,12 @@ class Results:
             objects.assign(**{"class": shown.replace("", UNCLASSIFIED)}),
             self.classes,
             {one.method: model.classifiers[one.method] for one in members} if model else {},
-            self._specimen,
+            partial(self._specimen, lru_cache(maxsize=1)(lambda image: image.read())),
         )
+
+    @cached_property
+    def panel(self) -> list[Exhibit]:
+        return self.setup.assay.panel(self.findings) if self.findings else []
 
     def locate(self, row: int) -> tuple[AnalysedImage, int]:
         """The image of a row of `objects`, and the object's position in its result."""
@@ -221,9 +226,9 @@ class Results:
         """The row of `objects` at which each image begins."""
         return np.cumsum([0] + [len(image.result.ids) for image in self.images])
 
-    def _specimen(self, row: int) -> Specimen:
+    def _specimen(self, read: Callable[[AnalysedImage], Image], row: int) -> Specimen:
         analysed, index = self.locate(row)
-        image, result = analysed.read(), analysed.result
+        image, result = read(analysed), analysed.result
         top, left, bottom, right = result.boxes[index].tolist()
         side = SPECIMEN_CONTEXT * max(bottom - top, right - left) + 8
         top, left, bottom, right = box = within(

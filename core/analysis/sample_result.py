@@ -12,6 +12,7 @@ from core.analysis.observation import length_power
 from core.analysis.pipeline import INCLUDED, ImageResult
 from core.analysis.protocol import FRACTION, MEDIAN, SHARE
 from core.analysis.samples import NO_CLASS, Counted, Estimator, Fraction, estimator
+from core.assays.recipe import OBLIQUE
 from core.estimate.intervals import Interval, median_interval
 from core.records import Array, Image, ObjectClass
 
@@ -167,7 +168,8 @@ class SampleResult:
             share = self.shares.get(figure.removeprefix(SHARE))
             return share.interval if share else None
         values = self._gather(lambda image: _column(image.result, figure.removeprefix(MEDIAN)))
-        used = self._judged & np.isfinite(values)
+        oblique = self._gather(lambda image: _column(image.result, OBLIQUE)) == 1
+        used = self._judged & np.isfinite(values) & ~oblique
         return median_interval(values[used], self.fields[used]) if used.any() else None
 
     @property

@@ -105,7 +105,7 @@ Exhibit: TypeAlias = Chart | Shares | Table | Pictures
 
 def histogram(objects: pd.DataFrame, column: str, title: str, x_title: str) -> Chart:
     """The spread of one column of the objects' table, class by class."""
-    known = objects.dropna(subset=column)
+    known = objects[["class", column]].dropna()
     edges = np.histogram_bin_edges(known[column], HISTOGRAM_BINS)
     series = tuple(
         Series(str(name), edges, np.histogram(rows[column], edges)[0])
@@ -118,6 +118,6 @@ def scatter(objects: pd.DataFrame, x: str, y: str, title: str, x_title: str, y_t
     """Two columns of the objects' table against each other, class by class."""
     series = tuple(
         Series(str(name), rows[x].to_numpy(), rows[y].to_numpy())
-        for name, rows in objects.dropna(subset=[x, y]).groupby("class")
+        for name, rows in objects[["class", x, y]].dropna().groupby("class")
     )
     return Chart(title, "points", x_title, y_title, series)

@@ -11,6 +11,9 @@ from core.classify.base import Classifier
 from core.measure.regions import Regions
 from core.records import Array, Image, ObjectClass
 
+#: A measure that an assay may give: 1 for an object that counts in fractions, but not in sizes.
+OBLIQUE = "oblique"
+
 
 @dataclass(frozen=True, eq=False)
 class Description:

@@ -77,6 +77,12 @@ def image_names(store: Store, batch_id: int) -> list[str]:
 
 def batch_results(store: Store, batch_id: int) -> BatchResults:
     """What is known now. An image with no up-to-date result is listed as not analysed."""
+    return _batch_results(store, batch_id, store.state)
+
+
+@lru_cache(maxsize=1)
+def _batch_results(store: Store, batch_id: int, state: object) -> BatchResults:
+    """Until something is written, screens share one record, with all that it has worked out."""
     batch = get_batch(store, batch_id)
     setup, named = batch_setup(store, batch), named_images(store, batch)
     with store.reading() as db:

@@ -103,7 +103,7 @@ def _results(results: Results) -> list[Flowable]:
 
 
 def _objects(results: Results) -> list[Flowable]:
-    if (findings := results.findings) is None:
+    if results.findings is None:
         return []
     assay = results.setup.assay
     flow = [
@@ -115,7 +115,7 @@ def _objects(results: Results) -> list[Flowable]:
         shown = picture(field.pixels, min(WIDTH, FIELD_HEIGHT * width / height))
         heading = text(f"An outlined field: {field.caption}", HEADING)
         flow.append(KeepTogether([heading, Legend(outline_legend(results), WIDTH), shown]))
-    return [*flow, *section("Measures"), *blocks(assay.panel(findings), results.colours)]
+    return [*flow, *section("Measures"), *blocks(results.panel, results.colours)]
 
 
 def _classifier(results: Results) -> list[Flowable]:

@@ -8,6 +8,7 @@ from core.analysis.pictures import crop_side, object_crop, outline_colours, outl
 from core.analysis.results import Results
 from core.analysis.sample_result import AnalysedImage, SampleResult
 from core.assays.exhibits import Picture, Pictures, Shares, Table
+from core.assays.recipe import OBLIQUE
 from core.estimate.intervals import Interval
 from core.records import Image
 
@@ -144,11 +145,14 @@ def sizes_table(results: Results) -> Table | None:
     if (findings := results.findings) is None:
         return None
     ignored = [kind.name for kind in results.classes if kind.role == "ignore"]
-    objects = findings.objects[~findings.objects["class"].isin(ignored)]
+    measured, but = ~findings.objects["class"].isin(ignored), "ignored classes"
+    if OBLIQUE in findings.objects:
+        measured, but = measured & (findings.objects[OBLIQUE] == 0), f"{but} or oblique cuts"
     in_um = findings.unit == "um"
     columns = (
         ["length_um", "width_um", "area_um2"] if in_um else ["length_px", "width_px", "area_px"]
     )
+    objects = findings.objects.loc[measured, ["sample", *columns]]
     quartiles = objects.groupby("sample")[columns].quantile(np.array([0.5, 0.25, 0.75]))
     cells = {
         name: tuple("{:,.1f} ({:,.1f} to {:,.1f})".format(*values) for values in three.T)
@@ -163,7 +167,7 @@ def sizes_table(results: Results) -> Table | None:
         "Sizes by sample",
         ("Sample", f"Length ({unit})", f"Width ({unit})", f"Area ({unit}²)"),
         tuple((s.name, *cells.get(s.name, (UNKNOWN,) * 3)) for s in results.samples),
-        "Median and middle half, without ignored classes."
+        f"Median and middle half, without {but}."
         + ("" if in_um else " Give the pixel size to get micrometres."),
     )
 
@@ -189,7 +193,7 @@ def example_objects(results: Results) -> list[Pictures]:
         return []
     # All classes draw on the same few images, as reading one takes longer than all else here.
     rng = np.random.default_rng(0)
-    objects = findings.objects.sample(frac=1, random_state=rng)
+    objects = findings.objects[["image", "class"]].sample(frac=1, random_state=rng)
     objects = objects.iloc[np.argsort(objects["image"].factorize()[0], kind="stable")]
     rows_of = objects.groupby("class").head(EXAMPLES_PER_CLASS).groupby("class").groups
 

@@ -1,6 +1,7 @@
 """Open a data folder, bringing its database up to date."""
 
 import copy
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,6 +38,7 @@ class Store:
         )
         event.listen(self._engine, "connect", _configure)
         self._migrate()
+        self._watcher, self._watching = self._engine.connect(), threading.Lock()
 
     def __eq__(self, other: object) -> bool:
         """One folder has one content, whoever reads it."""
@@ -54,6 +56,13 @@ class Store:
         """Refuse before long work what `writing` would refuse after it."""
         with self.reading() as connection:
             check_role(connection, self.actor, role)
+
+    @property
+    def state(self) -> tuple[Connection, int]:
+        """Equal at two times only if no process has changed the database between them."""
+        # SQLite counts, for each connection, the commits of all the others.
+        with self._watching:
+            return self._watcher, self._watcher.exec_driver_sql("PRAGMA data_version").scalar_one()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:

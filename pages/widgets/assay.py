@@ -66,8 +66,7 @@ def _show_results(stored: BatchResults) -> None:
 
 def _show_measures(stored: BatchResults) -> None:
     results = stored.results
-    if findings := results.findings:
-        panel = results.setup.assay.panel(findings)
-        show_exhibits([sections.sizes_table(results), *panel], results.colours)
+    if results.findings:
+        show_exhibits([sections.sizes_table(results), *results.panel], results.colours)
     else:
         st.info("No objects were counted.")

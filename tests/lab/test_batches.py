@@ -207,3 +207,15 @@ def test_a_moved_data_folder_opens_whole(store, few, tmp_path):
     results = batch_results(moved, batch).results
     assert exported(results) == before
     assert results.images[0].read().shape == results.images[0].result.mask.shape
+
+
+def test_results_are_shared_until_any_process_writes(store, sperm_fields):
+    batch = analysed_batch(store, dict(list(sperm_fields.items())[:1]))
+    before = batch_results(store, batch)
+    assert batch_results(store, batch) is before
+    label_queue(Store(store.folder), batch, ["normal"])
+    assert batch_results(store, batch) is not before
+    shared = batch_results(store, batch)
+    add_files(Store(store.folder), batch, dict(list(sperm_fields.items())[1:2]))
+    assert (shared.results.samples[0].labelled, len(shared.results.refusals)) == (1, 0)
+    assert len(batch_results(store, batch).results.refusals) == 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.assays.network import CROP
-from core.assays.recipe import Description
+from core.assays.recipe import OBLIQUE, Description
 from core.imaging.filters import gaussian
 from core.measure.basics import basic_shapes
 from core.measure.crops import aligned_crops
@@ -70,7 +70,7 @@ def describe(image: Image, regions: Regions) -> Description:
         "diameter_px": regions.width,
         "lumen_share": lumen_share,
         "epithelium_height_px": height,
-        "oblique": oblique.astype(float),
+        OBLIQUE: oblique.astype(float),
         **{name: shapes[name] for name in SHAPES},
         "tubule_likeness": likeness,
     }

@@ -5,7 +5,7 @@ import pandas as pd
 
 from core.assays.colours import ORANGE, SKY
 from core.assays.exhibits import Exhibit, Picture, Pictures, Table, histogram, scatter
-from core.assays.recipe import Findings, Specimen
+from core.assays.recipe import OBLIQUE, Findings, Specimen
 from core.assays.tubules.description import OBLIQUE_RATIO, close_up, patch
 from core.classify.hyperlayer import HyperlayerNetwork
 from core.imaging.display import draw_outlines
@@ -19,7 +19,7 @@ def panel(findings: Findings) -> list[Exhibit]:
     """Sizes are of the cross sections only."""
     objects, suffix = findings.objects, findings.unit
     unit = "µm" if suffix == "um" else "pixels"
-    across = objects[objects["oblique"] == 0]
+    across = objects[objects[OBLIQUE] == 0]
     diameter, height = f"diameter_{suffix}", f"epithelium_height_{suffix}"
     titles = {diameter: f"Diameter ({unit})", height: f"Epithelium height ({unit})"}
     exhibits: list[Exhibit | None] = [_sizes(objects, titles)]
@@ -39,7 +39,7 @@ def _sizes(objects: pd.DataFrame, titles: dict[str, str]) -> Table:
         return f"{values.mean():.1f} ± {values.std():.1f}"
 
     def row(name: str, tubules: pd.DataFrame) -> tuple[str, ...]:
-        across = tubules[tubules["oblique"] == 0]
+        across = tubules[tubules[OBLIQUE] == 0]
         columns = [*(across[column] for column in titles), 100 * across["lumen_share"]]
         return name, str(len(across)), str(len(tubules) - len(across)), *map(spread, columns)
 

@@ -11,6 +11,7 @@ from benchmarks.bench_tubules import size_errors
 from benchmarks.matching import Matches, load_fields, match_objects
 from core.analysis.model import read_model
 from core.analysis.pipeline import INCLUDED, Setup, analyse_image
+from core.analysis.results import AnalysedImage, Results
 from core.analysis.shipped import example_path, starter_path
 from core.analysis.tiles import segment_in_tiles
 from core.assays.recipe import Findings, Specimen
@@ -22,6 +23,7 @@ from core.classify.hyperlayer import HyperlayerNetwork
 from core.measure.regions import measure_regions
 from core.measure.runs import Runs
 from core.records import Image
+from core.report.sections import sizes_table
 from models.build_tubule_segmenter import HELD_OUT_ANIMAL, doubtful
 
 
@@ -189,3 +191,14 @@ def test_one_tubule_of_another_species_fills_the_picture(data, name):
     (path,) = (data / "unlabelled/tubules-he").glob(f"{name}.*")
     shares = np.bincount(ASSAY.segment(Setup(ASSAY).read(path)).ravel())
     assert 0.45 < shares[1:].max() / shares.sum() < 0.8
+
+
+def test_oblique_cuts_are_counted_but_in_no_size_of_their_sample(image):
+    y, x = np.indices(image.shape)
+    labels = (np.hypot(y - 100, x - 100) < 60) + 2 * (np.hypot(y - 400, (x - 400) / 3) < 90)
+    result = analyse_image(image, Setup(ASSAY), Runs.from_labels(labels))
+    results = Results("", Setup(ASSAY), (), {}, [AnalysedImage("a", "a", result, lambda: image)])
+    (sample,) = results.samples
+    assert sample.counted == 2
+    assert sample.figure("median:width_px").estimate == pytest.approx(120, abs=1.5)
+    assert float(sizes_table(results).rows[0][2].split()[0]) == pytest.approx(180, abs=2)

@@ -1,0 +1,19 @@
+"""At the app's start, load what the first visitor would otherwise wait for."""
+
+from contextlib import suppress
+
+from core.assays.exhibits import Shares
+from core.errors import MicrotallyError
+from core.lab.batches import list_batches
+from core.lab.opening import Store
+from core.lab.results import batch_results
+from core.report import sections
+from pages.widgets.charts import shares_figure
+
+
+def prepare_screens(store: Store) -> None:
+    shares_figure(Shares("", ("",), (0.0,), (None,))).to_json()
+    for newest in list_batches(store)[:1]:
+        with suppress(MicrotallyError):  # Its screen will tell of that.
+            results = batch_results(store, newest.id).results
+            _ = sections.main_table(results), results.panel
