@@ -101,9 +101,9 @@ class Card:
             return "A fixed rule: it was not trained, and its error rates are unknown."
         interval = self.accuracy_interval
         figures = (
-            f"right for {self.accuracy:.0%} ({interval.low:.0%} to {interval.high:.0%}) of "
+            f"right for {self.accuracy:.1%} ({interval.low:.1%} to {interval.high:.1%}) of "
             f"{self.matrix.sum():,} objects that it had not seen; always answering the commonest "
-            f"class gives {self.baseline:.0%}."
+            f"class gives {self.baseline:.1%}."
         )
         if self.useless:
             return f"This model is no use: it does no better than guessing. It was {figures}"

@@ -29,7 +29,7 @@ ASSAY = Assay(
     title="Nuclei",
     noun="nucleus",
     plural="nuclei",
-    caveat="Nuclei abnormal in outline or staining, as seen in one plane; not a diagnosis.",
+    caveat="nuclei abnormal in outline or staining, as seen in one plane; not a diagnosis",
     procedure=(
         "Nuclei were outlined at their own edge level above the local background. Touching "
         "nuclei were separated, and blebs and lobes were left attached. Each nucleus was "

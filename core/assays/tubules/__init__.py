@@ -37,7 +37,7 @@ ASSAY = Assay(
     title="Tubules",
     noun="tubule",
     plural="tubules",
-    caveat="Tubule sections with a labelled finding; stages and interstitium not assessed.",
+    caveat="tubule sections with a finding; stages and interstitium not assessed",
     procedure=(
         "Tubules and their lumens were outlined by a U-Net trained on mink testis (Fakhrzadeh et "
         "al. 2023) and on generated sections. Diameter is the least caliper diameter, and "

@@ -11,7 +11,7 @@ from core.classify.hyperlayer import HyperlayerNetwork
 from core.imaging.display import draw_outlines
 from core.records import Array
 
-PICTURES, RECONSTRUCTED_CLASSES = 6, 4
+PICTURES, RECONSTRUCTED_CLASSES = 5, 4
 STAGES = ("input", "layer 1", "layer 2", "layer 3", "classifier")
 
 
