@@ -18,6 +18,8 @@ Progress: TypeAlias = Callable[[float, str], None]
 
 GREY = ("grey",)
 RGB = ("red", "green", "blue")
+#: What kernels are compiled for at set-up. A rarer type costs a second or two, once.
+PIXEL_TYPES = (np.uint8, np.uint16, np.float32)
 
 Box: TypeAlias = tuple[int, int, int, int]  #: top, left, bottom, right
 #: An image of more pixels than this is never worked on in one piece.

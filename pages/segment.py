@@ -30,7 +30,7 @@ data = {
     "segmenter": segmenter_name(current_store(), batch.segmenter_id) or "the untrained segmenter",
 }
 events = mount("canvas", f"canvas {batch.id}", data, "shown", "saved")
-for name, value in (events.shown or {}).items():
+for name, value in (events.get("shown") or {}).items():
     if value:
         st.query_params[name] = value
     else:

@@ -220,3 +220,34 @@ def test_with_nothing_done_the_status_is_2_and_the_cause_is_named(
 def test_help_loads_no_heavy_library():
     probe = "import sys, core.cli; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", probe], cwd=ROOT, check=False).returncode == 0
+
+
+def test_after_set_up_no_analysis_compiles_anything(data):
+    """In a new process, every kernel that real files need is one that set-up has used."""
+    probe = """
+import gc, sys
+from pathlib import Path
+from numba.core.dispatcher import Dispatcher
+from core.analysis.order import Order, carry_out
+from core.lab.set_up import compile_kernels
+from core.report.pdf import report_pdf
+
+def kernels():
+    found = [one for one in gc.get_objects() if isinstance(one, Dispatcher)]
+    return {(one.py_func, types) for one in found for types in one.signatures}
+
+compile_kernels()
+before = kernels()
+for assay, folder in zip(sys.argv[1::2], sys.argv[2::2]):
+    report_pdf(carry_out(Order(assay, Path(folder))))
+sys.exit(kernels() - before or None)
+"""
+    folders = {
+        "sperm": "unlabelled/sperm-boar",
+        "nuclei": "unlabelled/nuclei-progeria",
+        "tubules": "unlabelled/tubules-he",
+        "general": "fields/wound-dic/images",
+    }
+    arguments = [part for assay, folder in folders.items() for part in (assay, data / folder)]
+    ran = subprocess.run([sys.executable, "-c", probe, *arguments], cwd=ROOT, capture_output=True)
+    assert ran.returncode == 0, ran.stderr.decode()

@@ -10,7 +10,7 @@ from core.analysis.areas import placed
 from core.analysis.marks import STROKES, Mark
 from core.imaging.display import Box, within
 from core.measure.runs import Runs
-from core.records import Array, Image
+from core.records import PIXEL_TYPES, Array, Image
 from core.segment import taught
 from core.segment.taught import Lesson, Segmenter, Stroke, fit_segmenter, paint_strokes
 
@@ -71,7 +71,7 @@ def warm_up_brush() -> None:
     y, x = np.ogrid[-32:32, -32:32]
     disc = np.where(np.hypot(x, y) < 12, 200, 10)
     marks = [Mark("object", ((28, 32), (36, 32)), 3), Mark("background", ((4, 4), (60, 8)), 3)]
-    for dtype in (np.uint8, np.uint16):
+    for dtype in PIXEL_TYPES:
         image = Image.from_array(disc.astype(dtype))
         find_within(fit_segmenter([painted_lesson(image, marks)]), image, (0, 0, *image.shape))
 

@@ -1,20 +1,16 @@
-"""Run every kernel once, so that no user's click waits for compiling.
-
-`python -m core.analysis.warm_up` does it at set-up; the job worker does it in the background.
-"""
+"""Run an assay's kernels once, so that no user's click waits for compiling."""
 
 import numpy as np
 
 from core.analysis.examples import examples_from_generated
 from core.analysis.model import Model
-from core.analysis.observation import crop_labels, observe
+from core.analysis.observation import observe
 from core.analysis.pipeline import Setup, analyse_image
 from core.analysis.shipped import EXAMPLE_SEED, draw_fields
-from core.assays import ASSAY_NAMES, get_assay
 from core.assays.recipe import Assay
 from core.classify.crop_network import CropNetwork
 from core.measure.regions import Regions, measure_regions
-from core.records import Image
+from core.records import PIXEL_TYPES, Image
 
 #: Objects enough for any method to be fitted on.
 FEW = 12
@@ -29,8 +25,8 @@ def warm_up(assay: Assay) -> None:
     _, field = next(draw_fields(assay, EXAMPLE_SEED))
     analyse_image(field.image, Setup(assay)).mask.labels()
     disc, _ = _disc()
-    for image in (disc, Image.from_array(disc.pixels.astype(np.uint16))):
-        crop_labels(assay, image)
+    for dtype in PIXEL_TYPES:
+        analyse_image(Image.from_array(disc.pixels.astype(dtype)), Setup(assay, crops=True))
     if assay.methods:
         classes = assay.example.classes
         few = examples_from_generated(assay, [field], classes).observation.select(
@@ -49,8 +45,3 @@ def _disc() -> tuple[Image, Regions]:
     inside = np.hypot(x, y) < 16
     pixels = np.where(inside[..., None], (200, 120, 60), 10).astype(np.uint8)
     return Image.from_array(pixels), measure_regions(inside)
-
-
-if __name__ == "__main__":
-    for name in ASSAY_NAMES:
-        warm_up(get_assay(name))

@@ -15,6 +15,7 @@ from core.analysis.painting import warm_up_brush
 from core.analysis.warm_up import warm_up
 from core.assays import ASSAY_NAMES, get_assay
 from core.records import Progress, no_progress
+from core.segment.taught.warm_up import warm_up_networks
 
 
 def compile_kernels(progress: Progress = no_progress) -> None:
@@ -22,6 +23,7 @@ def compile_kernels(progress: Progress = no_progress) -> None:
         progress(done / (len(ASSAY_NAMES) + 1), f"Preparing the {name} assay")
         warm_up(get_assay(name))
     warm_up_brush()
+    warm_up_networks()
     with suppress(OSError):  # Without the mark, the work is only done again.
         _mark().parent.mkdir(parents=True, exist_ok=True)
         _mark().touch()

@@ -214,6 +214,7 @@ def _is_textured(view: _View, rounding: float) -> bool:
     one_sided = 0.5 + abs(departure.sum()) / (2 * abs(departure).sum() + 1e-30)
     # The step needs no surface, which is only a guess far from the calm places.
     inside, outside = (gaussian(zone.astype(np.float32), STEP_BLUR) for zone in (rough, ~rough))
+    levels = levels.astype(np.float32, copy=False)
     steps = outside * gaussian(levels * rough, STEP_BLUR) - inside * gaussian(
         levels * ~rough, STEP_BLUR
     )

@@ -189,7 +189,7 @@ class SegmentScreen {
     for (const [name, value] of Object.entries(wanted)) address.searchParams[value ? "set" : "delete"](name, ...(value ? [value] : []));
     history.replaceState(history.state, "", address);
     clearTimeout(this.telling);
-    this.telling = setTimeout(() => this.root.isConnected && this.tell("shown", wanted), ADDRESS_MILLISECONDS);
+    this.telling = setTimeout(() => this.root.isConnected && this.keep("shown", wanted), ADDRESS_MILLISECONDS);
   }
 
   step(by) {

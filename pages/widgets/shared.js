@@ -39,7 +39,8 @@ function mounted(View) {
       const root = parent.appendChild(element("div", { className: "root" }));
       parent.view = Object.assign(new View(root), { root });
     }
-    parent.view.tell = component.setTriggerValue;
+    // An event can be lost among quick redraws of the screen; what is kept reaches every one.
+    Object.assign(parent.view, { tell: component.setTriggerValue, keep: component.setStateValue });
     parent.view.update(component.data);
   };
 }
