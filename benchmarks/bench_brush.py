@@ -10,8 +10,8 @@ import psutil
 from playwright.sync_api import expect
 from scipy import ndimage
 
-from benchmarks.browser import Server, chromium
-from benchmarks.canvas import Canvas, upload
+from benchmarks.browser import Server, chromium, upload
+from benchmarks.canvas import Canvas
 from benchmarks.harness import print_table
 from benchmarks.matching import load_fields
 from core.measure.regions import measure_regions

@@ -19,7 +19,7 @@ from core.analysis.segmenters import dump_segmenter, train_segmenter
 from core.assays import ASSAY_NAMES, get_assay
 
 FIELDS, HEADS = "sperm-cpnet", "sperm-smids"
-#: Real images of each assay. None of these took part in speeding anything up.
+#: Real images of each assay.
 REAL = {
     "sperm": "unlabelled/sperm-boar",
     "nuclei": "unlabelled/nuclei-progeria",

@@ -43,15 +43,3 @@ class Canvas:
         self.page.mouse.down()
         for place in places[1:]:
             self.move(place)
-
-
-def upload(server, assay, files):
-    """A new batch of `files`, contents by path. Returns its id."""
-    with server.client() as client:
-        batch = client.post("/api/batches", json={"name": "", "assay": assay}).json()
-        for name, content in files.items():
-            answer = client.put(
-                f"/api/batches/{batch}/files", params={"name": name}, content=content
-            )
-            answer.raise_for_status()
-    return batch

@@ -3,18 +3,24 @@
 import re
 import shlex
 
+import pandas as pd
 import pytest
 
 from benchmarks.harness import ROOT
 from core.analysis.protocol import read_protocol
 from core.analysis.sample_table import read_sample_table
+from core.assays import ASSAY_NAMES
 from tests.helpers import run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
 def block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+    return blocks(page, language)[0]
 
 
 def test_the_commands_and_the_program(tmp_path, monkeypatch, capsys):
@@ -25,6 +31,15 @@ def test_the_commands_and_the_program(tmp_path, monkeypatch, capsys):
     exec(block("command-line.md", "python"), {})
     assert "Donor A model" in capsys.readouterr().out
     assert (tmp_path / "report/samples.csv").read_bytes() == by_command
+
+
+@pytest.mark.parametrize("assay", ASSAY_NAMES)
+def test_each_tutorial(assay, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (commands,) = [one for one in blocks("tutorials.md", "sh") if f"example {assay} " in one]
+    for line in commands.splitlines():
+        assert run(*shlex.split(line)[1:]).exit_code == 0
+    assert (pd.read_csv("report/samples.csv")["counted"] > 50).all()
 
 
 def test_the_protocol_and_the_sample_table():

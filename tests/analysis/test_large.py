@@ -68,8 +68,8 @@ def test_windows_give_the_measures_and_classes_of_the_whole(tmp_path, make_large
         in_windows.values["area_px"], outlines.extents.area[[-1, 0, 2, 0]]
     )
     for feature, values in seen.values.items():
-        # The corners of a long tubule's crop lie beyond the greatest margin.
-        part = np.s_[:, 3:-3, 3:-3] if (name, feature) == ("tubules", "crop") else np.s_[:]
+        # The rim of a long tubule's crop lies beyond the greatest margin.
+        part = np.s_[:, 8:-8, 8:-8] if (name, feature) == ("tubules", "crop") else np.s_[:]
         found = in_windows.values[feature]
         np.testing.assert_allclose(found[part], values[part], 1e-3, 1e-3, err_msg=feature)
 

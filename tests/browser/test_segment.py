@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.canvas import Canvas, upload
+from benchmarks.browser import upload
+from benchmarks.canvas import Canvas
 from core.lab.results import batch_results
 from core.store.database import Store
 from tests.two_kinds import BRIGHT, DIM, SHAPE, STROKES, field_png, square

@@ -20,8 +20,7 @@ from core.segment.taught.ink import without_ink
 from core.segment.taught.levels import Levels, survey
 from core.segment.taught.network import ALIGNMENT_CELLS, REACH_CELLS, Network
 from core.segment.taught.refine import trace_runs
-from core.segment.taught.runs import object_areas, tidy, weave
-from core.segment.taught.sizes import Size, typical_object
+from core.segment.taught.runs import tidy, weave
 
 NETWORKS: Mapping[str, Network] = {
     "jensen": jensen.NETWORK,
@@ -33,8 +32,6 @@ TILE_CELLS, TILE_PX = 1536, 4096
 #: The range of cell sizes, in pixels. Beyond it a tile's margin would not fit in memory.
 FINEST_STEP, COARSEST_STEP = 0.25, 24.0
 MOST_SMOOTHING_CELLS = 4.0
-#: Objects this many times wider or narrower than the taught ones earn a warning.
-UNFAMILIAR_SIZE = 1.7
 #: Log odds are cut off here, so that they run evenly across an outline.
 SUREST_ODDS = 6.0
 #: Heights are cut off here, which makes the sure middle of an object one flat basin.
@@ -140,20 +137,6 @@ class Segmenter:
     def zoom(self, image: Image) -> float:
         """How many of the image's pixels span one of a training image's; 1 if that is unknown."""
         return self.um_per_px / image.um_per_px if self.um_per_px and image.um_per_px else 1.0
-
-    def size_note(self, image: Image, found: Runs) -> str | None:
-        """A warning if the objects found are of quite another size than those it was taught."""
-        areas = object_areas(found)
-        if self.regions or len(areas) == 0:
-            return None
-        diameter = Size(areas[typical_object(areas)]).diameter
-        expected = self.object_px * self.zoom(image)
-        if max(diameter / expected, expected / diameter) < UNFAMILIAR_SIZE:
-            return None
-        return (
-            f"the objects are about {diameter:.0f} pixels across, but the segmenter expects "
-            f"{expected:.0f}; if the magnification differs, teach it with this image too"
-        )
 
     def read(self, image: Image, window: Window = np.s_[:, :]) -> Array:
         """A window of an image, in the channels that the network reads."""

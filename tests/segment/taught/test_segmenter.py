@@ -116,10 +116,6 @@ def test_another_magnification_is_allowed_for_or_else_noticed(taught):
     close = disc_lesson(4, (300, 300), radius=30)
     known = replace(close.image, um_per_px=0.2)
     assert f1(close, segmenter.segment(known)) == 1
-    assert segmenter.size_note(known, close.runs) is None
-    assert "about 60 pixels across, but the segmenter expects 20" in segmenter.size_note(
-        close.image, close.runs
-    )
 
 
 def test_a_grey_image_is_refused_by_a_segmenter_of_colour(taught):
