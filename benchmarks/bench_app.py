@@ -54,12 +54,13 @@ def thousand_fields(scratch):
     with Server(scratch / "data") as server:
         batch = upload(server, "sperm", contents(1000, 20))
         hardships.wait_until_analysed(server, batch)
+        app = psutil.Process(server.process.pid)
+        working = app.children(recursive=True)
         with chromium() as browser, browser.new_page() as page:
             page.goto(f"{server.url}/report")
             page.get_by_role("table").first.wait_for()
-        app = psutil.Process(server.process.pid)
-        peaks = [peak_megabytes(process) for process in (app, *app.children())]
-    yield "1,000 fields in the app", "server {:.0f} MB, worker {:.0f} MB".format(*peaks)
+        peaks = [peak_megabytes(process) for process in (app, *working)]
+    yield "1,000 fields in the app", f"server {peaks[0]:.0f} MB, workers {sum(peaks[1:]):.0f} MB"
 
 
 def hundred_samples(scratch):

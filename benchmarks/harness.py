@@ -7,9 +7,12 @@ import subprocess
 import sys
 import time
 import venv
-from itertools import chain
+from collections import Counter
+from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 
+import psutil
 from threadpoolctl import threadpool_limits
 
 ROOT = Path(__file__).parent.parent
@@ -29,7 +32,10 @@ def cpu_seconds(work, repeats=3):
 
 
 def run(*arguments, cap=None, cores=None):
-    """Exit status, wall and processor seconds, and peak memory in MB of a Python process."""
+    """Exit status, wall and processor seconds, and peak memory in MB of a Python process.
+
+    The memory is the sum of its peak and its children's.
+    """
 
     def confine():
         if cap:
@@ -38,18 +44,22 @@ def run(*arguments, cap=None, cores=None):
 
     start, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
     process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, preexec_fn=confine)
-    peak = 0.0
+    # The usage that `wait4` gives would count this process's own peak too.
+    peaks, looks = Counter(), count()
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-        peak = max(peak, peak_megabytes(process))  # The usage would count this process's own too.
+        children = psutil.Process(process.pid).children() if next(looks) % 50 == 49 else []
+        peaks |= {one.pid: peak_megabytes(one) for one in (process, *children)}
         time.sleep(0.01)
     seconds = time.perf_counter() - start, ended[2].ru_utime + ended[2].ru_stime
-    return os.waitstatus_to_exitcode(ended[1]), *seconds, round(peak)
+    return os.waitstatus_to_exitcode(ended[1]), *seconds, round(peaks.total())
 
 
 def peak_megabytes(process):
     """0 once the process has ended."""
-    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-    return int(found[1]) / 1024 if found else 0.0
+    with suppress(OSError):
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            return int(found[1]) / 1024
+    return 0.0
 
 
 def peer_python(name, *requirements):

@@ -46,7 +46,7 @@ data_option = click.option(
     help="The data folder.  [default: MICROTALLY_DATA, or your usual one]",
 )
 jobs_option = click.option(
-    "--jobs", type=click.IntRange(min=1), help="Threads in all.  [default: every core]"
+    "--jobs", type=click.IntRange(min=1), help="Cores to use.  [default: all]"
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Analyse images on the Dask cluster of this scheduler."

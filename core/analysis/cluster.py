@@ -1,6 +1,5 @@
 """Images' tasks on a Dask cluster whose workers share no folder with this machine."""
 
-import io
 import logging
 import multiprocessing
 import pickle
@@ -14,14 +13,12 @@ from distributed import Client, Future, KilledWorker
 from joblib import Parallel, ParallelBackendBase, delayed
 
 import core
-from core.analysis.parallel import FileTask, Result, Task, parallel_map
-from core.assays import get_assay
-from core.assays.recipe import Assay
-from core.errors import ClusterError, ImageError
-from core.imaging.files import open_scenes
+from core.analysis.parallel import Result
+from core.analysis.parcels import FileTask, Task, do_parcel, pack, parcel_size
+from core.errors import ClusterError
 
-#: Tasks travel in parcels, so that their models are sent less often. A larger file stays here.
-PARCEL_TASKS, PARCEL_BYTES = 16, 64_000_000
+#: A parcel holds no more of files than this, so a larger file stays here.
+PARCEL_BYTES = 64_000_000
 CONNECT_SECONDS = 10
 #: With no result for so long, the cluster is given up; and it is tried again after so long.
 STALL_SECONDS, REST_SECONDS = 300, 60
@@ -69,8 +66,7 @@ class Cluster:
             return
         try:
             client = self.connect()
-            # Small parcels at least, so that every thread gets several.
-            most = min(len(tasks) // (4 * max(self.threads, 1)) + 1, PARCEL_TASKS)
+            most = parcel_size(len(tasks), max(self.threads, 1))
             suspects: list[Task] = []
             for parcel, results in self._send(client, function, list(_parcels(tasks, most))):
                 if results is None:
@@ -98,7 +94,9 @@ class Cluster:
             batch_size=1,
             timeout=STALL_SECONDS,
         )
-        calls = (delayed(_do)(core.__version__, _packed(function, one)) for one in parcels)
+        # Dask would store arrays on single workers, and lose them with those. Bytes it keeps.
+        packed = (pack(function, parcel, contents=True) for parcel in parcels)
+        calls = (delayed(do_parcel)(core.__version__, one) for one in packed)
         for parcel, results in zip(parcels, parallel(calls), strict=True):
             yield parcel, results and pickle.loads(results)
 
@@ -144,36 +142,8 @@ def _parcels(tasks: Sequence[Task], most: int) -> Iterator[list[Task]]:
 
 
 def _travels(task: FileTask) -> bool:
-    """Large images are read from disk a tile at a time, so they stay where their files are."""
-    try:
-        with open_scenes(task.files[0]) as scenes:
-            large = any(scene.large for scene in scenes)
-    except ImageError:
-        return False
-    return not large and _bytes(set(task.files)) <= PARCEL_BYTES
+    return not task.large and _bytes(set(task.files)) <= PARCEL_BYTES
 
 
 def _bytes(files: set[Path]) -> int:
     return sum(file.stat().st_size for file in files)
-
-
-class _Packer(pickle.Pickler):
-    """A path travels as its file's content, which every reader takes too; an assay as its name."""
-
-    def reducer_override(self, value: object) -> Any:
-        if isinstance(value, Path):
-            return bytes, (value.read_bytes(),)
-        return (get_assay, (value.name,)) if isinstance(value, Assay) else NotImplemented
-
-
-def _packed(function: Callable[[Task], Result], parcel: list[Task]) -> bytes:
-    """Dask would store arrays on single workers, and lose them with those. Bytes it keeps."""
-    _Packer(content := io.BytesIO()).dump((function, parcel))
-    return content.getvalue()
-
-
-def _do(version: str, parcel: bytes) -> bytes:
-    if version != core.__version__:
-        raise ClusterError(f"a worker has Microtally {core.__version__}, not {version}")
-    function, tasks = pickle.loads(parcel)
-    return pickle.dumps(list(parallel_map(function, tasks, jobs=1)))

@@ -10,10 +10,11 @@ from joblib import effective_n_jobs
 
 from core.analysis.naming import Naming
 from core.analysis.outline_files import read_outlines
-from core.analysis.parallel import ALL_CORES, parallel_map, shared_map
+from core.analysis.parallel import ALL_CORES, parallel_map
 from core.analysis.pipeline import ImageResult, Setup, analyse_image, result_or_cause
 from core.analysis.results import AnalysedImage, Results
 from core.analysis.sample_table import SampleTable
+from core.analysis.sharing import shared_map
 from core.analysis.sources import Duplicate, Refusal, Source, find_sources, list_files
 from core.assays.colours import class_colours
 from core.errors import ImageError, MicrotallyError
@@ -58,6 +59,10 @@ class SourceTask:
     @property
     def files(self) -> list[Path]:
         return [self.source.file, *self.source.parts.values(), *dict(self.masks or ()).values()]
+
+    @property
+    def large(self) -> bool:
+        return self.source.large
 
     def run(self, threads: int = 1, progress: Progress = no_progress) -> ImageResult | str:
         def analyse() -> ImageResult:

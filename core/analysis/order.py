@@ -8,11 +8,12 @@ from typing import Any
 from core.analysis.folder import analyse_folder
 from core.analysis.label_table import read_labels, with_labels
 from core.analysis.naming import Naming
-from core.analysis.parallel import ALL_CORES, cluster_at
+from core.analysis.parallel import ALL_CORES
 from core.analysis.protocol import Protocol, departed, read_protocol
 from core.analysis.results import Heading, Results
 from core.analysis.sample_table import SampleTable, read_sample_table
 from core.analysis.setups import make_setup
+from core.analysis.sharing import cluster_at
 from core.assays import get_assay
 from core.errors import MicrotallyError
 from core.records import Progress, no_progress

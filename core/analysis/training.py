@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from threading import Lock
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import sklearn.cluster  # Classifiers import these when they fit, which threads must not race to do.
@@ -204,10 +204,11 @@ def _try_network(
     """
     X, y, classes = examples.observation.matrix(method.reads), examples.y, examples.classes
     tests = folds.merged(NETWORKS).tests
-    networks = [
-        method.build(classes).set_params(seed=seed * NETWORKS + number)
-        for number in range(len(tests))
-    ]
+
+    def build() -> CropNetwork:
+        return cast(CropNetwork, method.build(classes))
+
+    networks = [build().set_params(seed=seed * NETWORKS + number) for number in range(len(tests))]
     rows = [np.flatnonzero(~test) for test in tests]
     courses = [one.learn(X, y, own, len(classes)) for one, own in zip(networks, rows, strict=True)]
     locks = [Lock() for _ in tests]
@@ -224,7 +225,7 @@ def _try_network(
     for network, test in zip(networks, tests, strict=True):
         progress(1, f"Trying: {method.title}")
         scores[test] = network.class_scores(X[test])
-    return _Trial(method, method.build(classes).joined(networks), scores)
+    return _Trial(method, build().joined(networks), scores)
 
 
 def _learning_curve(

@@ -1,7 +1,8 @@
 """A committee of small convolutional networks that judge aligned crops."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -109,10 +110,10 @@ class CropNetwork(Classifier):
     @one_blas_thread()
     def _scores(self, X: Array) -> Array:
         layers = self._layers()
-        ends = np.cumsum([np.prod(shape) for shape in layers])[:-1]
+        spans = list(pairwise(accumulate(map(math.prod, layers), initial=0)))
         networks = [
-            [Tensor(part.reshape(shape)) for part, shape in zip(parts, layers, strict=True)]
-            for parts in (np.split(row, ends) for row in np.ascontiguousarray(self.weights_))
+            [Tensor(row[a:b].reshape(shape)) for (a, b), shape in zip(spans, layers, strict=True)]
+            for row in np.ascontiguousarray(self.weights_)
         ]
         total = np.zeros((len(X), len(self.classes_)))
         for start in range(0, len(X), BLOCK):

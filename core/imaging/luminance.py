@@ -1,5 +1,7 @@
 """Grey levels in which stains stand out."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numba import njit
 
@@ -8,10 +10,16 @@ from core.records import RGB, Array, Image
 #: ITU-R BT.601. Most stains absorb green or red and pass blue, which counts least.
 RED_WEIGHT, BLUE_WEIGHT = np.float32(0.299), np.float32(0.114)
 
+_known: WeakKeyDictionary[Image, Array] = WeakKeyDictionary()
+
 
 def luminance(image: Image) -> Array:
     """(height, width) float32 in the file's units: an RGB picture's luma, or else its `grey`."""
-    return _luma(image.pixels) if image.channel_names == RGB else image.grey
+    if image.channel_names != RGB:
+        return image.grey
+    if image not in _known:
+        _known[image] = _luma(image.pixels)
+    return _known[image]
 
 
 @njit(nogil=True, cache=True)

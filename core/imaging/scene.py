@@ -61,8 +61,8 @@ def projection_notes(planes: int) -> tuple[str, ...]:
 def picture(pixels: Array, notes: tuple[str, ...] = ()) -> Image:
     """A grey or RGB picture, either with or without alpha, as its plainest equal."""
     seen = glance(pixels)[..., :3]
-    # Nearly every colour picture shows its colour in a few rows, which spares the full test.
-    grey = seen.shape[2] < 3 or (_is_grey(seen[::64]) and _is_grey(seen))
+    # Nearly every colour picture shows its colour in a few pixels, which spares the full test.
+    grey = seen.shape[2] < 3 or (_is_grey(seen[::64, ::8]) and _is_grey(seen))
     names = GREY if grey else RGB
     return Image(
         pointwise(lambda part: _plain(part[..., : len(names)]), pixels), names, notes=notes

@@ -4,7 +4,7 @@ import io
 import json
 import threading
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,8 @@ from core.analysis.drawn_regions import with_left_out
 from core.analysis.folder import MOST_THREADS
 from core.analysis.marks import Mark
 from core.analysis.pipeline import ImageResult, Setup, analyse_image, find_outlines, result_or_cause
+from core.errors import ImageError
+from core.imaging.files import open_scenes
 from core.lab.batches import Batch, batch_setup, get_batch
 from core.lab.image_files import ImageFile
 from core.lab.labels import follow_objects
@@ -45,6 +47,12 @@ class Task:
     @property
     def files(self) -> list[Path]:
         return [self.file.path, *dict(self.file.parts).values()]
+
+    @property
+    def large(self) -> bool:
+        with suppress(ImageError), open_scenes(self.file.path) as scenes:
+            return any(scene.large for scene in scenes)
+        return False
 
 
 @dataclass(frozen=True, eq=False)

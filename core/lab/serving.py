@@ -32,7 +32,7 @@ def serve_app(
     folder = (data or data_folder()).resolve()
     os.environ[DATA_VARIABLE] = str(folder)
     if scheduler:
-        from core.analysis.parallel import cluster_at
+        from core.analysis.sharing import cluster_at
 
         cluster_at(scheduler)  # This needs Dask, but no answer: the cluster may start later.
         os.environ[SCHEDULER_VARIABLE] = scheduler

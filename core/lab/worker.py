@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 from joblib import cpu_count
 
-from core.analysis.parallel import cluster_at, shared_map
+from core.analysis.sharing import cluster_at, shared_map
 from core.errors import Cancelled, MicrotallyError, StoreError
 from core.lab import jobs
 from core.lab.analysing import finish_task, prepare_tasks, run_task
@@ -43,7 +43,8 @@ def analyse_next(store: Store, cluster: "Cluster | None" = None) -> bool:
     cores = max(cpu_count(), cluster.threads if cluster else 0)
     if claimed := jobs.claim(store, "analyse", IMAGES_PER_CORE * cores):
         tasks = prepare_tasks(store, [job.id for job in claimed])
-        for task, outcome in shared_map(run_task, tasks, cluster=cluster):
+        to_come = jobs.count_waiting(store, "analyse")
+        for task, outcome in shared_map(run_task, tasks, cluster=cluster, to_come=to_come):
             finish_task(store, task, outcome)
     return bool(claimed)
 

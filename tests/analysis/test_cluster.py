@@ -17,7 +17,7 @@ from benchmarks.browser import Server, upload
 from benchmarks.local_cluster import local_cluster
 from core.analysis import cluster, folder
 from core.analysis.order import Order, carry_out
-from core.analysis.parallel import shared_map
+from core.analysis.sharing import shared_map
 from core.lab.results import batch_results
 from core.report.downloads import OBJECTS, SAMPLES
 from tests.helpers import analysed_batch, run, write_files
@@ -116,6 +116,7 @@ class Probe:
 
     file: Path
     kills: int | None = None
+    large = False
 
     @property
     def files(self):
