@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 import resource
 import tempfile
 import threading
@@ -105,7 +106,7 @@ def ten_browsers(scratch, rounds=6):
             for done in range(1, rounds + 1):
                 timed(
                     lambda: page.keyboard.press("1"),
-                    page.get_by_text(f"{done} of").filter(has_text="All saved"),
+                    page.get_by_text(re.compile(rf"^{done} of \d+ labelled.*All saved")),
                 )
                 if done % 3 == 0:
                     timed(
@@ -115,7 +116,7 @@ def ten_browsers(scratch, rounds=6):
                     timed(
                         page.get_by_role("tab", name="Gallery").click, page.locator(".tile").first
                     )
-            expect(page.get_by_text(f"{rounds} of")).to_be_visible()
+            expect(page.get_by_text(re.compile(rf"^{rounds} of \d+ labelled"))).to_be_visible()
 
     with Server(scratch / "data") as server:
         hardships.wait_until_analysed(server, upload(server, "sperm", contents(30, 10)))

@@ -37,18 +37,14 @@ def shared_map(
     tasks: Sequence[Task],
     jobs: int = ALL_CORES,
     cluster: "Cluster | None" = None,
-    to_come: int = 0,
 ) -> Iterator[tuple[Task, Result | str]]:
-    """Every task with its outcome, in any order. What a `cluster` leaves is done on `jobs` cores.
-
-    `to_come` is the number of tasks that later calls will bring.
-    """
+    """Every task with its outcome, in any order. What a `cluster` leaves is done here."""
     left = dict.fromkeys(tasks)
     for task, outcome in cluster.map(function, tasks) if cluster else ():
         del left[task]
         yield task, outcome
     cores = effective_n_jobs(jobs)
-    share = _with_processes if cores > 1 and len(left) + to_come >= MANY_TASKS else parallel_map
+    share = _with_processes if cores > 1 and len(left) >= MANY_TASKS else parallel_map
     yield from zip(left, share(function, list(left), cores), strict=True)
 
 

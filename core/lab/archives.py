@@ -19,14 +19,19 @@ MAX_UNPACKED_BYTES = 200 * 10**9
 MAX_RATIO, RATIO_FROM_BYTES = 200, 10**9
 #: Room for the list of `MAX_FILES` long names, which is read in one piece.
 MAX_LIST_BYTES = 12_000_000
+#: Each file or folder in that list starts with this.
+ENTRY_MARK = b"PK\x01\x02"
 PIECE_BYTES = 1 << 20
 
 
 class _Bounded(io.FileIO):
     def read(self, size: int | None = -1) -> bytes:
-        if (size or 0) > MAX_LIST_BYTES:
-            raise MicrotallyError(f"The ZIP file lists over the limit of {MAX_FILES:,} files.")
-        return super().read(size)
+        """Refuse too long a list before `zipfile` spends seconds on parsing it."""
+        if (size or 0) <= MAX_LIST_BYTES:
+            content = super().read(size)
+            if content.count(ENTRY_MARK) <= MAX_FILES:
+                return content
+        raise MicrotallyError(f"The ZIP file holds over the limit of {MAX_FILES:,} files.")
 
 
 def unpacked(path: Path, name: str, files: Files) -> Iterator[tuple[str, Incoming | str]]:
@@ -65,8 +70,6 @@ def unpacked(path: Path, name: str, files: Files) -> Iterator[tuple[str, Incomin
 def _check_limits(entries: list[zipfile.ZipInfo], path: Path) -> None:
     size = sum(entry.file_size for entry in entries)
     most = min(MAX_UNPACKED_BYTES, max(RATIO_FROM_BYTES, MAX_RATIO * path.stat().st_size))
-    if len(entries) > MAX_FILES:
-        raise MicrotallyError(f"The ZIP file holds over the limit of {MAX_FILES:,} files.")
     if size > most:
         raise MicrotallyError(
             f"The ZIP file unpacks to {size / 1e9:,.1f} GB, over the limit of {most / 1e9:,.1f} GB "

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Row, delete, func, select, update
+from sqlalchemy import Row, delete, select, update
 
 from core.errors import Cancelled
 from core.lab.analysing import store_outcome
@@ -31,12 +31,6 @@ def claim(store: Store, kind: str, most: int) -> list[Row[Any]]:
             update(jobs).where(jobs.c.id.in_([row.id for row in rows])).values(state="running")
         )
         return rows
-
-
-def count_waiting(store: Store, kind: str) -> int:
-    query = select(func.count()).select_from(jobs).filter_by(kind=kind, state="queued")
-    with store.reading() as db:
-        return db.execute(query).scalar_one()
 
 
 def release_running(store: Store, crashed: bool) -> None:

@@ -43,8 +43,7 @@ def analyse_next(store: Store, cluster: "Cluster | None" = None) -> bool:
     cores = max(cpu_count(), cluster.threads if cluster else 0)
     if claimed := jobs.claim(store, "analyse", IMAGES_PER_CORE * cores):
         tasks = prepare_tasks(store, [job.id for job in claimed])
-        to_come = jobs.count_waiting(store, "analyse")
-        for task, outcome in shared_map(run_task, tasks, cluster=cluster, to_come=to_come):
+        for task, outcome in shared_map(run_task, tasks, cluster=cluster):
             finish_task(store, task, outcome)
     return bool(claimed)
 
