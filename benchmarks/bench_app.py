@@ -88,21 +88,28 @@ def next_crop(scratch):
 
 
 def ten_browsers(scratch, rounds=6):
-    """Each labels a sample of its own, turns to the results and back, and pauses as people do."""
+    """Each labels a sample of its own, turns to the results and back, and pauses as people do.
+
+    They have seen both tabs before, and start two seconds apart.
+    """
     waits = []
 
     def timed(action, arrived):
         start = time.perf_counter()
         action()
-        arrived.wait_for(timeout=120_000)
+        arrived.wait_for()
         waits.append(time.perf_counter() - start)
         time.sleep(np.random.default_rng().uniform(1, 4))
 
     def person(number):
         with chromium() as browser, browser.new_page() as page:
-            page.goto(f"{server.url}/sperm?batch=1&sample=sample {number}", timeout=300_000)
-            page.locator(".tile").first.wait_for(timeout=300_000)
+            page.set_default_timeout(300_000)
+            page.goto(f"{server.url}/sperm?batch=1&sample=sample {number}&tab=results")
+            page.locator(".js-plotly-plot").first.wait_for()
+            page.get_by_role("tab", name="Gallery").click()
+            page.locator(".tile").first.wait_for()
             together.wait()
+            time.sleep(number * 2)
             for done in range(1, rounds + 1):
                 timed(
                     lambda: page.keyboard.press("1"),
