@@ -31,7 +31,13 @@ SCREENS = (
     ("Admin", None, "role=tab[name='Accounts']"),
 )
 DOWNLOADS = ("PDF", "Objects")
-IDLE = "[data-test-script-state=notRunning]"
+#: Resolves when the script that the click starts has run.
+CLICK_AND_WAIT = """(target) => new Promise((resolve) => {
+  const app = document.querySelector("[data-test-script-state]");
+  new MutationObserver(() => app.dataset.testScriptState === "notRunning" && resolve())
+    .observe(app, {attributeFilter: ["data-test-script-state"]});
+  target.click();
+})"""
 
 
 def crowded_fields():
@@ -55,9 +61,7 @@ def visit(page):
         target = page.get_by_role("tab", name=tab) if tab else page.get_by_role("link", name=link)
         target = target.first.element_handle()
         start = time.perf_counter()
-        target.dispatch_event("click")
-        page.wait_for_selector("[data-test-script-state=running]", state="attached")
-        page.wait_for_selector(IDLE)
+        target.evaluate(CLICK_AND_WAIT)
         page.locator(sign).locator("visible=true").first.wait_for()
         yield time.perf_counter() - start
         page.wait_for_timeout(500)

@@ -27,8 +27,8 @@ NETWORKS: Mapping[str, Network] = {
     "perceptron": perceptron.NETWORK,
     "unet": unet.NETWORK,
 }
-#: A tile's side is the lesser of these.
-TILE_CELLS, TILE_PX = 1536, 4096
+#: On one thread, a tile's side is the lesser of these.
+TILE_CELLS, TILE_PX = 1536, 5792
 #: The range of cell sizes, in pixels. Beyond it a tile's margin would not fit in memory.
 FINEST_STEP, COARSEST_STEP = 0.25, 24.0
 MOST_SMOOTHING_CELLS = 4.0
@@ -100,10 +100,8 @@ class Segmenter:
         grid = self.grid(image)
         image = without_ink(image)
         levels = self.levels(image)
-        # Beyond two threads the tiles shrink, so that memory does not grow with the cores.
-        size = (
-            min(tile_cells, TILE_PX / grid.step) * (2 / max(threads, 2)) ** 0.5 // ALIGNMENT_CELLS
-        )
+        # With more threads the tiles shrink, so that memory does not grow with the cores.
+        size = min(tile_cells, TILE_PX / grid.step) / math.sqrt(threads) // ALIGNMENT_CELLS
         bands = grid.tiles(max(int(size), 1) * ALIGNMENT_CELLS)
         tiles = [tile for band in bands for tile in band]
         if not levels.signals:
