@@ -13,7 +13,7 @@ PATIENCE_MS = 180_000 if os.environ.get("CI") else 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("app") / "data") as running:
         yield running
