@@ -43,7 +43,9 @@ def enlarged(array):
 def strokes(mask, rng):
     """By turns, a stroke in an object and one in the background."""
     regions = measure_regions(mask)
-    clear = np.argwhere(ndimage.distance_transform_edt(mask == 0) > 30)[:, ::-1]
+    # The image's edge counts as an object, since a stroke must start on the canvas.
+    free = np.pad(mask[1:-1, 1:-1] == 0, 1)
+    clear = np.argwhere(ndimage.distance_transform_edt(free) > 30)[:, ::-1]
     for index in rng.choice(np.flatnonzero(~regions.at_edge), PAIRS_PER_IMAGE):
         centre, reach = regions.centroids[index], np.array([regions.width[index] / 4, 0])
         yield "Object", centre - reach, centre + reach
@@ -79,7 +81,7 @@ def paint(server, browser, name, assay):
             page.wait_for_timeout(REST_MS)
             before = processor_seconds(processes)
             page.mouse.up()
-            lap = page.evaluate("window.lap")
+            lap = page.wait_for_function("window.lap").json_value()
             used = processor_seconds(processes) - before
             if "Your strokes find" in page.get_by_role("status").inner_text():
                 laps.append((lap, *used))
