@@ -46,6 +46,12 @@ def release_running(store: Store, crashed: bool) -> None:
         db.execute(update(jobs).where(hopeless).values(state="failed", message=message))
 
 
+def forget_crashes(store: Store) -> None:
+    """For when the whole app has stopped, which suggests that no job was to blame for them."""
+    with store.writing() as db:
+        db.execute(update(jobs).where(jobs.c.crashes > 0).values(crashes=0))
+
+
 def report_progress(store: Store, job_id: int, done: float, step: str) -> None:
     """Raises `Cancelled` once the job is no longer wanted."""
     running = update(jobs).filter_by(id=job_id, state="running")

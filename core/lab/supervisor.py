@@ -31,6 +31,8 @@ def running_worker(store: Store) -> Iterator[None]:
 
 
 def _supervise(store: Store, stop: threading.Event) -> None:
+    with suppress(StoreError):
+        jobs.forget_crashes(store)
     while not stop.is_set():
         with subprocess.Popen(
             [sys.executable, "-m", "core.lab.worker", store.folder.resolve()],

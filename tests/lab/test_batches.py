@@ -20,6 +20,7 @@ from core.lab.gallery import QUEUE, Objects, gallery_page
 from core.lab.labels import NewLabel, add_labels
 from core.lab.models import list_models
 from core.lab.results import batch_results, image_names
+from core.lab.supervisor import running_worker
 from core.lab.training import cancel_training, latest_training, start_training
 from core.lab.worker import train_next
 from core.report.downloads import OBJECTS, SAMPLES
@@ -142,6 +143,19 @@ def test_an_image_that_kills_the_worker_three_times_is_refused_by_name(store, fe
     analyse_all(store)
     (refusal,) = batch_results(store, batch).results.refusals
     assert (refusal.name, refusal.cause) == (next(iter(few)), jobs.CRASH_MESSAGE)
+
+
+def test_kills_from_before_the_app_started_count_against_no_image(store, few):
+    batch = create_batch(store, Settings("", "sperm"))
+    add_files(store, batch, few)
+    for _ in range(2):
+        for _ in range(jobs.MOST_CRASHES - 1):
+            jobs.claim(store, "analyse", 9)
+            jobs.release_running(store, crashed=True)
+        with running_worker(store):
+            pass
+    analyse_all(store)
+    assert len(batch_results(store, batch).images) == 3
 
 
 def test_a_label_sent_twice_does_not_undo_a_later_one(store, few):
