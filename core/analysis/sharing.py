@@ -8,12 +8,13 @@ import pickle
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from joblib import effective_n_jobs
-from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky import BrokenProcessPool, get_reusable_executor
 
 import core
 from core.analysis.parallel import ALL_CORES, Result, parallel_map
@@ -48,6 +49,13 @@ def shared_map(
     yield from zip(left, share(function, list(left), cores), strict=True)
 
 
+def isolated(function: Callable[[Task], Result], task: Task) -> Result | None:
+    """A task's outcome from another process, or None if that process died of it."""
+    with suppress(BrokenProcessPool):
+        return _in_process(function, [task], 1)[0]
+    return None
+
+
 def cluster_at(address: str) -> "Cluster":
     """Not yet connected. Dask is imported only now, as it is optional and slow to load."""
     if not find_spec("distributed"):
@@ -63,24 +71,29 @@ def _with_processes(
     """As `parallel_map`, but all threads save one hand their work to a process of their own."""
     count, size = min(cores - 1, MOST_PROCESSES), parcel_size(len(tasks), cores)
     free = threading.Semaphore(count)
-    processes = get_reusable_executor(
-        count, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(), gc.get_threshold())
-    )
 
     def do(parcel: list[Task]) -> list[Result]:
         if not any(task.large for task in parcel) and free.acquire(blocking=False):
             try:
-                packed = pack(function, parcel, contents=False)
-                results = processes.submit(do_parcel, core.__version__, packed).result()
+                results = _in_process(function, parcel, count)
             except Exception as error:  # That process's turn is not given back.
                 log.warning("A thread takes over from another process: %s", error)
             else:
                 free.release()
-                return pickle.loads(results)
+                return results
         return list(map(function, parcel))
 
     parcels = (tasks[start : start + size] for start in range(0, len(tasks), size))
     return chain.from_iterable(parallel_map(do, parcels, cores))
+
+
+def _in_process(function: Callable[[Task], Result], parcel: list[Task], count: int) -> list[Result]:
+    """Done by one of a pool of `count` processes."""
+    processes = get_reusable_executor(
+        count, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(), gc.get_threshold())
+    )
+    packed = pack(function, parcel, contents=False)
+    return pickle.loads(processes.submit(do_parcel, core.__version__, packed).result())
 
 
 def _start(parent: int, thresholds: tuple[int, ...]) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Row, delete, select, update
+from sqlalchemy import Connection, Row, case, delete, select, update
 
 from core.errors import Cancelled
 from core.lab.analysing import store_outcome
@@ -19,14 +19,15 @@ jobs = schema.jobs
 
 
 def claim(store: Store, kind: str, most: int) -> list[Row[Any]]:
-    """Mark the oldest waiting jobs as running. A suspect in a crash runs alone."""
-    waiting = select(jobs).filter_by(kind=kind, state="queued").order_by(jobs.c.id).limit(most)
+    """Mark the oldest waiting jobs as running. Suspects in a crash come last, and alone."""
+    waiting = select(jobs).filter_by(kind=kind, state="queued")
+    waiting = waiting.order_by(jobs.c.crashes > 0, jobs.c.id).limit(most)
     with store.reading() as db:
         if not db.execute(waiting).first():
             return []
     with store.writing() as db:
         rows = list(db.execute(waiting))
-        rows = [row for row in rows if row.crashes][:1] or rows
+        rows = [row for row in rows if not row.crashes] or rows[:1]
         db.execute(
             update(jobs).where(jobs.c.id.in_([row.id for row in rows])).values(state="running")
         )
@@ -34,16 +35,32 @@ def claim(store: Store, kind: str, most: int) -> list[Row[Any]]:
 
 
 def release_running(store: Store, crashed: bool) -> None:
-    """Queue again what a dead worker left. What has crashed it too often is refused by name."""
+    """Queue again what a dead worker left.
+
+    It may have been killed from outside, so its images only become suspects; see `blame`.
+    """
+    again = jobs.c.image_id.is_not(None) & (jobs.c.crashes > 0)
+    crashes = jobs.c.crashes + case((again, 0), else_=int(crashed))
     with store.writing() as db:
-        running = update(jobs).filter_by(state="running")
-        db.execute(running.values(state="queued", crashes=jobs.c.crashes + int(crashed)))
-        hopeless = (jobs.c.state == "queued") & (jobs.c.crashes >= MOST_CRASHES)
-        for image in db.execute(select(schema.images).join(jobs).where(hopeless)).all():
-            store_outcome(db, get_batch(store, image.batch_id), image.id, CRASH_MESSAGE)
-        db.execute(delete(jobs).where(hopeless, jobs.c.image_id.is_not(None)))
-        message = f"Training failed: {CRASH_MESSAGE}."
-        db.execute(update(jobs).where(hopeless).values(state="failed", message=message))
+        db.execute(update(jobs).filter_by(state="running").values(state="queued", crashes=crashes))
+        _give_up_hopeless(store, db)
+
+
+def blame(store: Store, job_id: int) -> None:
+    """Count a crash against a suspect, which had a process to itself and brought it down."""
+    running = update(jobs).filter_by(id=job_id, state="running")
+    with store.writing() as db:
+        db.execute(running.values(state="queued", crashes=jobs.c.crashes + 1))
+        _give_up_hopeless(store, db)
+
+
+def _give_up_hopeless(store: Store, db: Connection) -> None:
+    hopeless = (jobs.c.state == "queued") & (jobs.c.crashes >= MOST_CRASHES)
+    for image in db.execute(select(schema.images).join(jobs).where(hopeless)).all():
+        store_outcome(db, get_batch(store, image.batch_id), image.id, CRASH_MESSAGE)
+    db.execute(delete(jobs).where(hopeless, jobs.c.image_id.is_not(None)))
+    message = f"Training failed: {CRASH_MESSAGE}."
+    db.execute(update(jobs).where(hopeless).values(state="failed", message=message))
 
 
 def forget_crashes(store: Store) -> None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 from joblib import cpu_count
 
-from core.analysis.sharing import cluster_at, shared_map
+from core.analysis.sharing import cluster_at, isolated, shared_map
 from core.errors import Cancelled, MicrotallyError, StoreError
 from core.lab import jobs
 from core.lab.analysing import finish_task, prepare_tasks, run_task
@@ -43,8 +43,16 @@ def analyse_next(store: Store, cluster: "Cluster | None" = None) -> bool:
     cores = max(cpu_count(), cluster.threads if cluster else 0)
     if claimed := jobs.claim(store, "analyse", IMAGES_PER_CORE * cores):
         tasks = prepare_tasks(store, [job.id for job in claimed])
-        for task, outcome in shared_map(run_task, tasks, cluster=cluster):
-            finish_task(store, task, outcome)
+        outcomes = (
+            ((task, isolated(run_task, task)) for task in tasks)
+            if claimed[0].crashes
+            else shared_map(run_task, tasks, cluster=cluster)
+        )
+        for task, outcome in outcomes:
+            if outcome is None:
+                jobs.blame(store, task.job_id)
+            else:
+                finish_task(store, task, outcome)
     return bool(claimed)
 
 

@@ -1,6 +1,7 @@
 """Uploads, jobs, labels and classes in a data folder."""
 
 import io
+import os
 import shutil
 import zipfile
 
@@ -14,7 +15,8 @@ from PIL import Image
 
 from core.analysis.order import Order, carry_out
 from core.errors import MicrotallyError
-from core.lab import archives, classes, jobs
+from core.lab import archives, classes, jobs, worker
+from core.lab.analysing import run_task
 from core.lab.batches import Settings, batch_state, cancel_analysis, create_batch, resume_analysis
 from core.lab.gallery import QUEUE, Objects, gallery_page
 from core.lab.labels import NewLabel, add_labels
@@ -132,30 +134,47 @@ def test_a_stopped_analysis_says_what_is_missing_and_resumes(store, few):
     assert len(batch_results(store, batch).images) == 3
 
 
-def test_an_image_that_kills_the_worker_three_times_is_refused_by_name(store, few):
+def die_of_first_image(task):
+    return os._exit(1) if task.image_id == 1 else run_task(task)
+
+
+def test_an_image_that_keeps_killing_its_process_is_refused_by_name(store, few, monkeypatch):
     batch = create_batch(store, Settings("", "sperm"))
     add_files(store, batch, few)
     assert len(jobs.claim(store, "analyse", 9)) == 3
-    for _ in range(2):
-        jobs.release_running(store, crashed=True)
-        assert len(jobs.claim(store, "analyse", 9)) == 1
     jobs.release_running(store, crashed=True)
+    monkeypatch.setattr(worker, "run_task", die_of_first_image)
     analyse_all(store)
-    (refusal,) = batch_results(store, batch).results.refusals
+    found = batch_results(store, batch)
+    (refusal,) = found.results.refusals
     assert (refusal.name, refusal.cause) == (next(iter(few)), jobs.CRASH_MESSAGE)
+    assert len(found.images) == 2
 
 
-def test_kills_from_before_the_app_started_count_against_no_image(store, few):
+def test_no_number_of_kills_from_outside_gets_a_sound_image_refused(store, few):
     batch = create_batch(store, Settings("", "sperm"))
     add_files(store, batch, few)
-    for _ in range(2):
-        for _ in range(jobs.MOST_CRASHES - 1):
-            jobs.claim(store, "analyse", 9)
-            jobs.release_running(store, crashed=True)
-        with running_worker(store):
-            pass
+    for _ in range(50):
+        assert jobs.claim(store, "analyse", 9)
+        jobs.release_running(store, crashed=True)
     analyse_all(store)
-    assert len(batch_results(store, batch).images) == 3
+    expected = batch_results(store, analysed_batch(store, few)).results
+    assert OBJECTS.make(batch_results(store, batch).results) == OBJECTS.make(expected)
+
+
+def test_training_fails_of_three_crashes_only_within_one_run_of_the_app(store):
+    def crash(times):
+        for _ in range(times):
+            assert jobs.claim(store, "train", 1)
+            jobs.release_running(store, crashed=True)
+
+    with store.writing() as db:
+        db.execute(jobs.jobs.insert().values(kind="train"))
+    crash(2)
+    with running_worker(store):
+        pass
+    crash(3)
+    assert not jobs.claim(store, "train", 1)
 
 
 def test_a_label_sent_twice_does_not_undo_a_later_one(store, few):
