@@ -41,19 +41,19 @@ log = logging.getLogger(__name__)
 def analyse_next(store: Store, cluster: "Cluster | None" = None) -> bool:
     """Analyse some waiting images. False if there were none."""
     cores = max(cpu_count(), cluster.threads if cluster else 0)
-    if claimed := jobs.claim(store, "analyse", IMAGES_PER_CORE * cores):
-        tasks = prepare_tasks(store, [job.id for job in claimed])
-        outcomes = (
-            ((task, isolated(run_task, task)) for task in tasks)
-            if claimed[0].crashes
-            else shared_map(run_task, tasks, cluster=cluster)
-        )
-        for task, outcome in outcomes:
-            if outcome is None:
-                jobs.blame(store, task.job_id)
+    if not (claimed := jobs.claim(store, "analyse", IMAGES_PER_CORE * cores)):
+        return False
+    tasks = prepare_tasks(store, [job.id for job in claimed])
+    if claimed[0].crashes:
+        for suspect in tasks:
+            if (outcome := isolated(run_task, suspect)) is None:
+                jobs.blame(store, suspect.job_id)
             else:
-                finish_task(store, task, outcome)
-    return bool(claimed)
+                finish_task(store, suspect, outcome)
+    else:
+        for task, outcome in shared_map(run_task, tasks, cluster=cluster):
+            finish_task(store, task, outcome)
+    return True
 
 
 def train_next(store: Store) -> bool:

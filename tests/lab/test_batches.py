@@ -151,6 +151,19 @@ def test_an_image_that_keeps_killing_its_process_is_refused_by_name(store, few, 
     assert len(found.images) == 2
 
 
+def test_suspects_come_last_and_alone_and_are_refused_at_the_third_crash(store, few):
+    batch, (*early, late) = create_batch(store, Settings("", "sperm")), few.items()
+    add_files(store, batch, dict(early))
+    assert len(jobs.claim(store, "analyse", 9)) == 2
+    jobs.release_running(store, crashed=True)
+    add_files(store, batch, dict([late]))
+    assert [job.image_id for job in jobs.claim(store, "analyse", 9)] == [3]
+    for refused in (0, 1):
+        (suspect,) = jobs.claim(store, "analyse", 9)
+        jobs.blame(store, suspect.id)
+        assert (suspect.image_id, batch_state(store, batch).refused) == (1, refused)
+
+
 def test_no_number_of_kills_from_outside_gets_a_sound_image_refused(store, few):
     batch = create_batch(store, Settings("", "sperm"))
     add_files(store, batch, few)
