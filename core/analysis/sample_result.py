@@ -146,13 +146,17 @@ class SampleResult:
     def estimator(self) -> Estimator:
         return estimator(self.objects, self.classes, self.model)
 
+    @property
+    def lacks_abnormal(self) -> bool:
+        """Labels that are all normal are a result; a classifier with no other class gives none."""
+        return bool(self.model) and not any(kind.role == "abnormal" for kind in self.classes)
+
     @cached_property
     def fraction(self) -> Fraction:
         """The abnormal share."""
-        abnormal = np.array([kind.role == "abnormal" for kind in self.classes], bool)
-        # Labels that are all normal are a result; a classifier with no other class gives none.
-        if self.model and not abnormal.any():
+        if self.lacks_abnormal:
             return Fraction(None, None, "none")
+        abnormal = np.array([kind.role == "abnormal" for kind in self.classes], bool)
         return self.estimator.fraction(abnormal)
 
     @cached_property
@@ -176,7 +180,7 @@ class SampleResult:
     def note(self) -> str:
         notes = [self.estimator.note if self.expects_classes or not self.counted else ""]
         if self.counted and not self.fraction.interval and self.model:
-            if not any(kind.role == "abnormal" for kind in self.classes):
+            if self.lacks_abnormal:
                 notes = [NO_ABNORMAL]
             elif self.estimator.basis == "model":
                 notes = [NO_NORMAL]

@@ -41,7 +41,9 @@ def _show_results(stored: BatchResults) -> None:
     unknown = [one for one in results.samples if one.counted and one.estimator.basis == "none"]
     needs_check = bool(unknown) and not results.counts_only
     with st.container(horizontal=True):
-        if needs_check:
+        if needs_check and any(one.lacks_abnormal for one in unknown):
+            tab_button("Name the expected classes", batch.assay, "Classes", primary=True)
+        elif needs_check:
             tab_button("Do a spot check", batch.assay, "Spot check", primary=True)
         go_button("Get the report", "report", primary=not needs_check, batch=batch.id)
         tab_button(f"Label {results.setup.assay.plural}", batch.assay, "Gallery")

@@ -70,7 +70,7 @@ def shares_figure(shares: Shares) -> go.Figure:
         for name in shares.samples
     ]
     return go.Figure([estimates, raw], LAYOUT).update_layout(
-        height=80 + ROW_PX * len(rows),
+        height=80 + ROW_PX * max(len(rows), 2),  # Any lower, and the tick labels are cut off.
         xaxis={"tickformat": ".0%", "range": [-0.005, 1.03 * shares.highest], "showgrid": True},
         yaxis={
             "tickvals": rows,

@@ -2,9 +2,13 @@
 
 import io
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
+from benchmarks.browser import upload
+from core.assays import get_assay
+from core.imaging.pictures import generated_png
 from tests.helpers import download, pdf_text, run, screen_table, settle
 
 DROP_FILES = """async ([zone, files]) => {
@@ -70,3 +74,13 @@ def test_hostile_names_stay_text(page, sperm_fields):
     assert set(ticks.all_text_contents()) == set(names)
     page.goto("/")
     expect(page.get_by_role("link", name="**<i>[a](b)")).to_be_visible()
+
+
+def test_beads_with_no_expected_colours_lead_to_the_classes(server, page):
+    example = get_assay("fluorospheres").example
+    field = example.draw(np.random.default_rng(0), {"red": 1.0}).image
+    batch = upload(server, "fluorospheres", {"A/1.png": generated_png(field)})
+    page.goto(f"/fluorospheres?batch={batch}&tab=results")
+    page.get_by_role("button", name="Name the expected classes").click()
+    page.get_by_text("New class").wait_for()
+    assert page.get_by_role("tab", name="Classes").get_attribute("aria-selected") == "true"
